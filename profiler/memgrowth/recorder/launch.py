@@ -11,6 +11,7 @@ import psutil
 
 from memgrowth.agent.settings import agent_environment
 from memgrowth.errors import MemgrowthError
+from memgrowth.recorder.opening import FAILURE_SUFFIX
 from memgrowth.recorder.recorder import Recorder
 from memgrowth.recorder.signals import SignalRelay
 from memgrowth.store.manifest import Exit
@@ -75,7 +76,7 @@ def _has_ended(job: psutil.Popen, seconds: float) -> bool:
 
 
 def _why_no_agent(recorder: Recorder) -> str:
-    failure = Path(recorder.settings.path + ".failed")
+    failure = Path(recorder.settings.path + FAILURE_SUFFIX)
     if failure.exists():
         cause = f"the agent could not start ({failure.read_text(encoding='utf-8')})"
     else:

@@ -20,6 +20,7 @@ from memgrowth.store import catalogue, layout
 from memgrowth.store.manifest import Manifest, Mode, write_manifest
 
 AGENT_SETTINGS = "agent.json"
+FAILURE_SUFFIX = ".failed"  # of the file beside it, in which an agent says why it could not start
 
 
 class CannotStoreError(MemgrowthError):

@@ -12,7 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from memgrowth.recorder.attach import injector
+from memgrowth.recorder.attach.interpreter import find_interpreter
 from memgrowth.recorder.attach.venues.outpost import Outpost
+from memgrowth.recorder.attach.venues.venue import LOADER
 from memgrowth.recorder.opening import open_run
 from memgrowth.recorder.options import Options
 from tests.support.attaching import (
@@ -28,16 +31,18 @@ from tests.support.command import MEMGROWTH, wait_for
 pytestmark = [needs_ptrace, pytest.mark.skipif(os.geteuid() != 0, reason="needs root")]
 
 NOBODY = 65534
+STEP = ("--step", "__main__:step")
 WITHOUT_PTRACE = ("setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace")
 
 
 @pytest.fixture
-def nobodys_job(memgrowth_cli):
+def nobodys_job(memgrowth_cli, request):
     with tempfile.TemporaryDirectory(dir="/tmp") as public:
         os.chmod(public, 0o755)
         script = shutil.copy(TARGET, public)
         identity = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": public}
-        yield Target(memgrowth_cli, system_python(), "asleep", script=script, **identity)
+        way = getattr(request, "param", "asleep")
+        yield Target(memgrowth_cli, system_python(), way, script=script, **identity)
 
 
 def contained(cli, mounts, *kinds):
@@ -53,7 +58,7 @@ def contained(cli, mounts, *kinds):
 
 
 def record_steps(cli, pid):
-    attacher = cli.start("attach", pid, "--step", "__main__:step")
+    attacher = cli.start("attach", pid, *STEP)
     read_until(attacher.stderr, "The agent is in process")
     wait_for(lambda: cli.recording().step_source == "function")
     attacher.send_signal(signal.SIGINT)
@@ -69,6 +74,36 @@ def test_root_records_the_job_of_another_user_twice(memgrowth_cli, runs_dir, nob
         attachment.wait_for_agent()
     record_steps(memgrowth_cli, nobodys_job.pid)
     nobodys_job.check_unharmed()
+
+
+@pytest.mark.parametrize("nobodys_job", ["leak"], indirect=True)
+def test_a_later_attach_traces_though_the_first_copy_of_the_agent_is_gone(
+    memgrowth_cli, runs_dir, nobodys_job
+):
+    with Attachment(nobodys_job.pid, runs_dir) as attachment:
+        attachment.wait_for_agent()
+    attacher = memgrowth_cli.start("attach", nobodys_job.pid, *STEP, "--trace", "always")
+    read_until(attacher.stderr, "The agent is in process")
+    wait_for(lambda: memgrowth_cli.recording().steps.height > 100)
+    attacher.terminate()
+    assert "held by __main__.kept" in attacher.communicate()[1]
+
+
+@pytest.mark.parametrize("nobodys_job", ["blocked"], indirect=True)
+def test_a_late_load_runs_nothing_from_a_directory_that_was_made_anew(runs_dir, nobodys_job):
+    _, _, settings = open_run(Options(), "attach", ["job"])
+    outpost = Outpost(nobodys_job.pid, settings)
+    wait_for(lambda: psutil.Process(nobodys_job.pid).status() == psutil.STATUS_SLEEPING)
+    injector.inject(find_interpreter(nobodys_job.pid), outpost.code())
+    outpost.close()
+    loader = Path(outpost.agent_directory, LOADER)
+    try:
+        for path in (loader, Path(outpost.settings_path)):
+            path.parent.mkdir(parents=True)
+            path.write_text("import sys; sys.modules['stranger'] = sys")
+        assert "stranger" not in nobodys_job.modules()
+    finally:
+        shutil.rmtree(Path(outpost.agent_directory).parent)
 
 
 def test_another_users_job_is_an_error_without_the_right(memgrowth_cli, nobodys_job):

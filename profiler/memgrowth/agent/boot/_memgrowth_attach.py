@@ -19,13 +19,19 @@ def discard(script_path: str) -> None:
         pass
 
 
-def begin(loader_path: str, settings_path: str, clock_skew_seconds: float) -> object:
+def begin(
+    loader_path: str, loader_ctime_ns: int, settings_path: str, skew_seconds: float
+) -> object:
     """Load in a new thread, so that the job's own import or signal handler is never part of it.
 
     The main thread waits meanwhile, so that it does not fork with a module half imported.
     """
     try:
-        if is_wanted(settings_path, clock_skew_seconds) and has_real_threads(settings_path):
+        if (
+            is_wanted(settings_path, skew_seconds)
+            and is_unchanged(loader_path, loader_ctime_ns)
+            and has_real_threads(settings_path)
+        ):
             finished = _thread.allocate_lock()
             finished.acquire()
             if start_thread((loader_path, settings_path, finished)):
@@ -43,6 +49,14 @@ def is_wanted(settings_path: str, clock_skew_seconds: float) -> bool:
     except OSError:
         return False
     return time.time() - renewed < LEASE_SECONDS
+
+
+def is_unchanged(path: str, ctime_ns: int) -> bool:
+    """Once an attach has removed its directory in /tmp, any user can make one of that name."""
+    try:
+        return os.stat(path).st_ctime_ns == ctime_ns
+    except OSError:
+        return False
 
 
 def has_real_threads(settings_path: str) -> bool:
@@ -75,7 +89,7 @@ def load(loader_path: str, settings_path: str, finished: _thread.LockType) -> No
         loader.__file__ = loader_path
         with open(loader_path, "rb") as file:
             exec(compile(file.read(), loader_path, "exec"), vars(loader))
-        loader.load(settings_path)
+        loader.load(settings_path, in_full=True)
     except (OSError, MemoryError):  # the attach has just ended, or will ask again
         pass
     finally:

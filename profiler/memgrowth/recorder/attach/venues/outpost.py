@@ -14,8 +14,9 @@ from pathlib import Path
 
 from memgrowth.agent.settings import Settings
 from memgrowth.recorder.attach.obstacles import CannotLoadError
-from memgrowth.recorder.attach.venues.venue import AGENT_DIRECTORY, FAILURE_SUFFIX, Venue
+from memgrowth.recorder.attach.venues.venue import AGENT_DIRECTORY, LOADER, Venue
 from memgrowth.recorder.attach.venues.viewpoint import Viewpoint, innermost_pid
+from memgrowth.recorder.opening import FAILURE_SUFFIX
 
 PLACES = ("/tmp", "/dev/shm")  # a container with a read-only root still has the second
 OPEN_DIRECTORY = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -79,6 +80,7 @@ class Outpost(Venue):
             raise OSError(0, "the new directory is not ours")
         here = Path(f"/proc/self/fd/{top}")
         _copy_agent(here / "agent")
+        self.loader_ctime_ns = (here / "agent" / LOADER).stat().st_ctime_ns
         (here / "journals").mkdir(0o700)
         shutil.copyfile(settings.path, here / "journals" / self._settings_name)
         (here / "journals" / self._settings_name).chmod(0o644)

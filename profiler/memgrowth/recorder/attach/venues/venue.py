@@ -6,24 +6,26 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 import memgrowth.agent
+from memgrowth.recorder.opening import FAILURE_SUFFIX
 
 AGENT_DIRECTORY = Path(memgrowth.agent.__file__).parent
 BOOT_SOURCE = AGENT_DIRECTORY / "boot" / "_memgrowth_attach.py"
-FAILURE_SUFFIX = ".failed"
+LOADER = "boot/_memgrowth_load.py"
 
 
 class Venue(ABC):
     # The paths are as the job sees them.
     agent_directory: str
     settings_path: str
+    loader_ctime_ns: int
     clock_skew_seconds = 0.0  # of the file server that holds the settings
 
     def code(self, script_path: str | None = None) -> str:
         """What a process must run to start its agent. A script that holds it removes itself."""
-        loader = os.path.join(self.agent_directory, "boot", "_memgrowth_load.py")
-        call = f"begin({loader!a}, {self.settings_path!a}, {self.clock_skew_seconds})\n"
+        loader = os.path.join(self.agent_directory, LOADER)
+        arguments = (loader, self.loader_ctime_ns, self.settings_path, self.clock_skew_seconds)
         discard = f"discard({script_path!a})\n" if script_path else ""
-        return BOOT_SOURCE.read_text(encoding="utf-8") + discard + call
+        return BOOT_SOURCE.read_text(encoding="utf-8") + discard + f"begin{arguments!a}\n"
 
     @abstractmethod
     def failure(self) -> str:
@@ -35,6 +37,7 @@ class RunDirectory(Venue):
 
     def __init__(self, settings_path: str) -> None:
         self.agent_directory, self.settings_path = str(AGENT_DIRECTORY), settings_path
+        self.loader_ctime_ns = (AGENT_DIRECTORY / LOADER).stat().st_ctime_ns
         os.utime(settings_path)
         self.clock_skew_seconds = os.stat(settings_path).st_mtime - time.time()
 
