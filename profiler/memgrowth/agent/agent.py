@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-LONG_STEP_SECONDS = 0.005  # a step this long always gets its row
+    from .probes import Row
+
+# Whatever the budget says, a step this long gets its RSS and peak, and one that long a full row.
+BRIEF_ROW_SECONDS, FULL_ROW_SECONDS = 0.005, 0.05
 COST_REPORT_SECONDS = 30
 MAX_NOTES = 32
 
@@ -36,11 +39,11 @@ class Agent:
         self.running = True
         self._notes: set[str] = set()
         self._values = Values(self.note)
-        self._begin_process()
+        self._begin_process(is_forked=False)
         self.tracing = Tracing(self)
 
-    def _begin_process(self) -> None:
-        self.meter = Meter(self.settings, self.attempt)
+    def _begin_process(self, is_forked: bool) -> None:
+        self.meter = Meter(self.settings, self.attempt, is_forked)
         self.ticker = Ticker(self.settings, self._tick)
         self.source: str | None = "log" if self.settings.step_log else None
         self.steps = self._recorded_step = 0
@@ -83,8 +86,10 @@ class Agent:
         self.steps += 1
         previous = self._stepped_at
         now = self._stepped_at = monotonic()
-        if now >= self.meter.budget.due or now - previous >= LONG_STEP_SECONDS:
-            self._vital(self._record_step, values)
+        is_due = now >= self.meter.budget.due
+        if is_due or now - previous >= BRIEF_ROW_SECONDS:
+            in_full = is_due or now - previous >= FULL_ROW_SECONDS or self.tracing.window
+            self._vital(self._record_step, values, not in_full)
 
     def enter_phase(self, phase: str | None) -> None:
         """A sample on each side gives a phase its figures, even if it has no steps."""
@@ -101,7 +106,8 @@ class Agent:
             if not self.running:
                 return
             if self.steps > self._recorded_step:
-                self.attempt("the last step", self._record_step, None)
+                self.attempt("the last step", self._record_step, None, False)
+            self.attempt("the last steps", self.meter.write_backlog)
             self.running = False
             AGENTS.remove(self)
             self.attempt("closing a tracing window", self.tracing.close)
@@ -114,7 +120,7 @@ class Agent:
     def after_fork(self) -> None:
         self.ticker.allow_fork_warning()
         self.meter.close()
-        self._begin_process()
+        self._begin_process(is_forked=True)
         self.attempt("tracing", self.tracing.after_fork)
         self.ticker.start()
 
@@ -132,26 +138,26 @@ class Agent:
                 return
         self.stop()
 
-    def _record_step(self, values: dict[str, Any] | None) -> None:
-        start = self._row_at = monotonic()
-        row = self.meter.measure("steps", self.phase)
-        row["step"] = self._recorded_step = self.steps
-        row["source"] = self.source
+    def _record_step(self, values: dict[str, Any] | None, is_brief: bool) -> None:
+        self._recorded_step = self.steps
+        row: Row = {"step": self.steps, "source": self.source}
         if values:
             self._values.add_to(row, values)
-        self.attempt("tracing", self.tracing.annotate, row)
-        self.meter.journals.steps.write(row)
-        self.meter.charge(start)
-        self.attempt("tracing", self.tracing.observe, row)
+        self._record("steps", row, is_brief)
 
     def _record_sample(self) -> None:
+        self._record("samples", {"origin": "agent"}, False)
+
+    def _record(self, table: str, row: Row, is_brief: bool) -> None:
         start = self._row_at = monotonic()
-        row = self.meter.measure("samples", self.phase)
-        row["origin"] = "agent"
         self.attempt("tracing", self.tracing.annotate, row)
-        self.meter.journals.samples.write(row)
-        self.meter.charge(start)
-        self.attempt("tracing", self.tracing.observe, row)
+        if is_brief:
+            self.meter.record_briefly(row, self.phase, start)
+        else:
+            row = self.meter.record(table, row, self.phase)
+        self.meter.spent_seconds += monotonic() - start
+        if not is_brief:
+            self.attempt("tracing", self.tracing.observe, row)
 
     def _tick(self) -> None:
         if self.settings.recalled():
@@ -161,6 +167,7 @@ class Agent:
 
     def _tend(self) -> None:
         start = thread_time()
+        self.meter.write_backlog()
         self.ticker.allow_fork_warning()
         self.meter.refresh_rank()
         self.hooks.poll()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from _thread import RLock
-from time import monotonic
+from time import monotonic, thread_time
 
 from .active import AGENTS
 from .identity import find_rank
@@ -20,49 +20,62 @@ if TYPE_CHECKING:
 
     from .probes import Row
 
-# With the probes' own shares inside it, this keeps the agent under 1% of wall time.
-ROW_SHARE = 0.005
-ROW_ALLOWANCE_SECONDS = 0.1
+# For full rows. The probes have shares of their own, and the sum is under 1% of wall time.
+ROW_SHARE = 0.002
+ROW_ALLOWANCE_SECONDS = 0.15
+LONGEST_GAP_SECONDS = 0.5  # between full rows, and so the most steps that a kill can lose
 
 
 class Meter:
-    def __init__(self, settings: Settings, attempt: Callable[..., bool]) -> None:
+    def __init__(self, settings: Settings, attempt: Callable[..., bool], is_forked: bool) -> None:
         self.journals = Journals(settings)
         self.budget = Budget(ROW_SHARE, ROW_ALLOWANCE_SECONDS)
         self.lock = RLock()  # steps and ticks come from different threads
         self.started = monotonic()
         self.spent_seconds = 0.0
-        self._settings = settings
+        self._settings, self._is_forked = settings, is_forked
         self._probes = Probes(attempt)
         self._resident = Resident(settings.reset_peak)
         self._identity: Row = {"host": csv_text(settings.host), "pid": os.getpid(), "rank": ""}
         self.refresh_rank()
+        self._backlog: list[tuple[Row, str | None, float, bytes]] = []
         # A peak from before our time belongs to no step.
-        figures, self._peak = self._resident.read()
+        figures, self._peak = self._resident.interpret(self._resident.read())
         self._peak_since = dict.fromkeys(("steps", "samples"), figures.get("rss_bytes", 0))
 
     def refresh_rank(self) -> None:
         rank = find_rank()
         self._identity["rank"] = "" if rank is None else rank
 
-    def measure(self, table: str, phase: str | None) -> Row:
-        """A row for the steps or the samples table."""
-        figures, recent_peak = self._resident.read()
-        for agent in AGENTS:  # we have just reset the mark for any other agent too
-            agent.meter.saw_peak(recent_peak)
-        row = {**self._identity, **figures}
-        row["time"] = int(self._settings.now() * 1e6)
-        row["phase"] = csv_text(phase) if phase else ""
-        if figures:
-            row["peak_bytes"] = self._peak
-            row["step_peak_bytes"] = self._peak_since[table]
-        self._peak_since["samples"] = self._peak_since[table] = 0
-        self._probes.add_to(row)
+    def record(self, table: str, row: Row, phase: str | None) -> Row:
+        """Write a full row of the steps or the samples table, which starts from these cells."""
+        self.write_backlog()
+        now, cpu_at_start = monotonic(), thread_time()
+        row = self._completed(table, row, phase, now, self._resident.read())
+        probe_seconds = self._probes.add_to(row)
+        getattr(self.journals, table).write(row)
+        self.budget.spend(now, now + thread_time() - cpu_at_start - probe_seconds)
+        self.budget.forgive_after(now + LONGEST_GAP_SECONDS)
         return row
+
+    def record_briefly(self, row: Row, phase: str | None, now: float) -> None:
+        """Take a step's RSS and peak alone, and leave the rest of the work for later.
+
+        A step empties the CPU's caches, so that work costs several times less in a batch.
+        """
+        self._backlog.append((row, phase, now, self._resident.read()))
+        # A forked process ends without warning, and another agent needs the peak that we reset.
+        if self._is_forked or len(AGENTS) > 1:
+            self.write_backlog()
+
+    def write_backlog(self) -> None:
+        backlog, self._backlog = self._backlog, []
+        for reading in backlog:
+            self.journals.steps.write(self._completed("steps", *reading))
 
     def forget_peak(self) -> None:
         """Keep what the agent itself has just used and freed out of the next row's peak."""
-        self._resident.read()
+        self._resident.interpret(self._resident.read())
 
     def saw_peak(self, size_bytes: int) -> None:
         since = self._peak_since
@@ -70,12 +83,19 @@ class Meter:
         since["samples"] = max(since["samples"], size_bytes)
         self._peak = max(self._peak, size_bytes)
 
-    def charge(self, start: float) -> None:
-        """Count the time since `start` as the cost of a row."""
-        end = monotonic()
-        self.budget.spend(start, end)
-        self.spent_seconds += end - start
-
     def close(self) -> None:
         self.journals.close()
         self._resident.close()
+
+    def _completed(self, table: str, row: Row, phase: str | None, now: float, status: bytes) -> Row:
+        figures, recent_peak = self._resident.interpret(status)
+        for agent in AGENTS:  # we have reset the mark for any other agent too
+            agent.meter.saw_peak(recent_peak)
+        row = {**self._identity, **figures, **row}
+        row["time"] = int((now + self._settings.clock_offset) * 1e6)
+        row["phase"] = csv_text(phase) if phase else ""
+        if figures:
+            row["peak_bytes"] = self._peak
+            row["step_peak_bytes"] = self._peak_since[table]
+        self._peak_since["samples"] = self._peak_since[table] = 0
+        return row

@@ -16,18 +16,23 @@ def sample_interval(age_seconds: float) -> float:
 class Budget:
     """Holds some work to a share of wall time, after an allowance that short runs never use up."""
 
-    __slots__ = ("_head_start", "_share", "due")
+    __slots__ = ("_head_start", "_share", "due", "paid_until")
 
     def __init__(self, share: float, allowance_seconds: float) -> None:
         self._share = share
         self._head_start = allowance_seconds / share
         self.due = float("-inf")  # the work may run once the clock has passed this
+        self.paid_until = float("-inf")  # the same, but for the rest that dear work takes
 
     def spend(self, start: float, end: float) -> None:
-        self.due = max(self.due, start - self._head_start) + (end - start) / self._share
+        since = max(self.paid_until, start - self._head_start)
+        self.due = self.paid_until = since + (end - start) / self._share
 
     def spend_cpu(self, now: float, cpu_seconds: float) -> None:
         """Dear work draws on its allowance gradually, so that all of a short run has readings."""
         self.spend(now, now + cpu_seconds)
         if cpu_seconds > DEAR_SECONDS:
             self.due = max(self.due, now + cpu_seconds / (self._share * BURST_FACTOR))
+
+    def forgive_after(self, latest: float) -> None:
+        self.due = self.paid_until = min(self.paid_until, latest)

@@ -18,7 +18,6 @@ Figures = dict[str, int]
 PSS_SHARE = 0.004
 PSS_ALLOWANCE_SECONDS = 0.3
 PSS_SWEEPS = 4  # between readings, so that the allowance is spread over a short run
-PSS_REST_FACTOR = 25  # times what a reading took, which does the same for dear readings
 PSS_BORROW_SECONDS = 10
 PSS_FIELDS = {
     "Pss:": "pss_bytes",
@@ -35,7 +34,6 @@ class Sampler:
         self._pss_budget = Budget(PSS_SHARE, PSS_ALLOWANCE_SECONDS)
         self._pss_members: set[int] = set()
         self._sweeps_since_pss = 0
-        self._pss_rests_until = 0.0
         self.pss_seconds = 0.0  # of the latest sweep
         self._peaks: dict[int, int] = {}
 
@@ -57,8 +55,7 @@ class Sampler:
                     swept[pid] = self._with_peaks(pid, figures)
         self.pss_seconds = time.thread_time() - cpu_at_start if with_pss else 0.0
         if with_pss:
-            self._pss_budget.spend(start, start + self.pss_seconds)
-            self._pss_rests_until = start + self.pss_seconds * PSS_REST_FACTOR
+            self._pss_budget.spend_cpu(start, self.pss_seconds)
         self._peaks = {pid: figures["peak_bytes"] for pid, figures in swept.items()}
         return swept
 
@@ -67,11 +64,11 @@ class Sampler:
         members = set(self._tree.members)
         self._sweeps_since_pss += 1
         # Copy-on-write is measured from the first reading after a fork, so that one may borrow.
-        has_newcomers = bool(members - self._pss_members)
-        due = self._pss_budget.due - (PSS_BORROW_SECONDS if has_newcomers else 0)
-        has_rested = self._sweeps_since_pss >= PSS_SWEEPS and now >= self._pss_rests_until
-        is_spaced = has_newcomers or has_rested
-        if len(members) < 2 or now < due or not is_spaced:
+        if members - self._pss_members:
+            is_due = now >= self._pss_budget.paid_until - PSS_BORROW_SECONDS
+        else:
+            is_due = now >= self._pss_budget.due and self._sweeps_since_pss >= PSS_SWEEPS
+        if len(members) < 2 or not is_due:
             return False
         self._pss_members, self._sweeps_since_pss = members, 0
         return True

@@ -46,8 +46,10 @@ class Probes:
             if module not in inherited
         ]
 
-    def add_to(self, row: Row) -> None:
-        now, cpu = monotonic(), thread_time()  # waiting for a core is not a probe's cost
+    def add_to(self, row: Row) -> float:
+        """Returns the seconds that the probes' own budgets were charged."""
+        now = monotonic()
+        cpu = cpu_at_start = thread_time()  # waiting for a core is not a probe's cost
         for name, module, read, budget in self._probes:
             if module and not (module in sys.modules and _is_imported(module)):
                 continue
@@ -56,6 +58,7 @@ class Probes:
                     budget.due = float("inf")
                 cpu_before, cpu = cpu, thread_time()
                 budget.spend_cpu(now, cpu - cpu_before)
+        return cpu - cpu_at_start
 
 
 def _allowance_seconds(read: Callable[[Row], None]) -> float:

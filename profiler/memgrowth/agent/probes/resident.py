@@ -50,20 +50,25 @@ class Resident:
         self._parse = StatusParser()
         self._status = KeptFile("/proc/self/status", os.O_RDONLY)
         self._clear_refs = KeptFile("/proc/self/clear_refs", os.O_WRONLY)
-        self.resets_peak = reset_peak and os.access("/proc/self/clear_refs", os.W_OK)
+        self._resets_peak = reset_peak and os.access("/proc/self/clear_refs", os.W_OK)
         self._mark = 0
 
-    def read(self) -> tuple[dict[str, int], int]:
-        """The figures, and the highest RSS known since the last read."""
-        figures = self._parse(self._status.read()) if sys.platform == "linux" else {}
-        mark = figures.get("peak_bytes", 0)
-        is_fresh = self.resets_peak or mark > self._mark
-        self._mark = mark
-        if self.resets_peak:
+    def read(self) -> bytes:
+        """The kernel's own words, for `interpret`, which must get them in order."""
+        status = self._status.read() if sys.platform == "linux" else b""
+        if self._resets_peak:
             try:
                 self._clear_refs.write(RESET_PEAK)
             except OSError:  # a job that changed its user
-                self.resets_peak = False
+                self._resets_peak = False
+        return status
+
+    def interpret(self, status: bytes) -> tuple[dict[str, int], int]:
+        """The figures, and the highest RSS known since the reading before."""
+        figures = self._parse(status)
+        mark = figures.get("peak_bytes", 0)
+        is_fresh = self._resets_peak or mark > self._mark
+        self._mark = mark
         return figures, max(mark if is_fresh else 0, figures.get("rss_bytes", 0))
 
     def close(self) -> None:
