@@ -11,6 +11,7 @@ from dash import html
 from memgrowth.analysis.compare import Comparison, Difference, compare
 from memgrowth.report import wording
 from memgrowth.report.figures.style import PALETTE, empty_figure
+from memgrowth.report.judging import JudgedRun
 from memgrowth.report.page.markup import Element, Node, as_sentence, badge, element, table, term
 from memgrowth.report.page.verdict import signed_size
 from memgrowth.store.manifest import Manifest
@@ -20,7 +21,7 @@ from memgrowth_dashboard.components import controls
 from memgrowth_dashboard.components.frame import tab_title
 from memgrowth_dashboard.components.markup import to_dash
 from memgrowth_dashboard.components.overlay import overlay
-from memgrowth_dashboard.library import Library, OpenRun
+from memgrowth_dashboard.library import Library
 from memgrowth_dashboard.pages.page import Page, Parts
 
 MAX_RUNS = len(PALETTE)
@@ -78,11 +79,11 @@ def draw(library: Library, query: Query) -> Parts:
 
 
 def _version(library: Library, query: Query) -> object:
-    readings = [run.read_at for run in _open(library, query).values()]
+    readings = [run.freshness.read_at for run in _open(library, query).values()]
     return readings, list(library.listing(patience_seconds=0).runs)
 
 
-def _open(library: Library, query: Query) -> dict[str, OpenRun]:
+def _open(library: Library, query: Query) -> dict[str, JudgedRun]:
     return {key: library.open(key) for key in query.all("run")[:MAX_RUNS]}
 
 
@@ -92,7 +93,7 @@ def _names(manifests: Mapping[str, Manifest]) -> dict[str, str]:
 
 
 def _comparison(
-    runs: Mapping[str, OpenRun], names: Mapping[str, str], baseline: str, other: str
+    runs: Mapping[str, JudgedRun], names: Mapping[str, str], baseline: str, other: str
 ) -> Element:
     before, after = runs[baseline], runs[other]
     comparison = compare((before.recording, before.assessment), (after.recording, after.assessment))

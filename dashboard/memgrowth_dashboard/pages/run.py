@@ -7,13 +7,14 @@ from dash import html
 
 from memgrowth.report.figures.details import DEFAULT_VALUES, MAX_VALUES, logged_values
 from memgrowth.report.figures.run import run_figure
+from memgrowth.report.judging import JudgedRun
 from memgrowth.report.page.details import detail_cards
 from memgrowth.report.page.verdict import title, verdict_card
 from memgrowth_dashboard.address import Query, link
 from memgrowth_dashboard.components import controls
 from memgrowth_dashboard.components.frame import tab_title
 from memgrowth_dashboard.components.markup import to_dash
-from memgrowth_dashboard.library import Library, OpenRun
+from memgrowth_dashboard.library import Library
 from memgrowth_dashboard.pages.page import Page, Parts
 
 
@@ -35,7 +36,7 @@ def layout(library: Library, query: Query) -> list[Any]:
     ]
 
 
-def _chart_controls(run: OpenRun, query: Query) -> list[Any]:
+def _chart_controls(run: JudgedRun, query: Query) -> list[Any]:
     shown = [controls.axis_choice(query)]
     if run.assessment.tree.steps_to_limit or run.assessment.ending.kind == "running":
         reach = {"near": "The run", "limit": "Up to the limit"}
@@ -78,6 +79,6 @@ PAGE = Page(
         "chart.figure",
         "chart-reset.disabled",
     ),
-    version=lambda library, query: library.open(query.text("run")).read_at,
+    version=lambda library, query: library.open(query.text("run")).freshness.read_at,
     listeners=(("chart.relayoutData", "zoomed"), ("chart-reset.n_clicks", "resetZoom")),
 )

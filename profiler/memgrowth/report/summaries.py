@@ -5,7 +5,6 @@ import functools
 import hashlib
 import os
 import pickle
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,17 +12,12 @@ from typing import Any
 from platformdirs import user_cache_path
 
 import memgrowth
-from memgrowth.analysis.assessment import assess
 from memgrowth.analysis.summary import Summary as Summary
 from memgrowth.analysis.summary import summary_of
 from memgrowth.errors import MemgrowthError
 from memgrowth.report.as_json import as_json
-from memgrowth.store import layout
+from memgrowth.report.judging import Freshness, judge, stamps_of
 from memgrowth.store.catalogue import run_directories
-from memgrowth.store.recording import read_recording
-
-# A live run is judged again after this many times as long as judging it took.
-LIVE_REST_FACTOR = 10
 
 
 @dataclass(frozen=True)
@@ -36,8 +30,7 @@ class DamagedRun:
 class _Entry:
     summary: Summary
     report: dict[str, Any]
-    fingerprint: object
-    live_until: float | None
+    freshness: Freshness
 
 
 _entries: dict[Path, _Entry] = {}
@@ -54,6 +47,8 @@ def summarise(directory: Path) -> Summary | DamagedRun:
         return _entry(directory).summary
     except MemgrowthError as error:
         return DamagedRun(directory, str(error))
+    except Exception as error:  # noqa: BLE001 - one odd run must not hide all the others
+        return DamagedRun(directory, f"{directory} cannot be judged: {error!r}")
 
 
 def cached_report(directory: Path) -> dict[str, Any]:
@@ -66,39 +61,28 @@ def _started(summary: Summary | DamagedRun) -> float:
 
 
 def _entry(directory: Path) -> _Entry:
-    fingerprint = (_code_fingerprint(), _run_fingerprint(directory))
     entry = _entries.get(directory) or _load(directory)
-    if entry is None or not _is_current(entry, fingerprint):
-        entry = _judge(directory, fingerprint)
+    if entry is None or not entry.freshness.holds(directory):
+        run = judge(directory)
+        entry = _Entry(summary_of(run.assessment), as_json(run.assessment), run.freshness)
+        if run.freshness.live_until is None:
+            _save(directory, entry)
     _entries[directory] = entry
     return entry
 
 
-def _is_current(entry: _Entry, fingerprint: object) -> bool:
-    if entry.live_until is None:
-        return entry.fingerprint == fingerprint
-    return time.monotonic() < entry.live_until
-
-
-def _judge(directory: Path, fingerprint: object) -> _Entry:
-    start = time.monotonic()
-    recording = read_recording(directory)
-    assessment = assess(recording)
-    is_live = any(m.exit.kind == "running" for m in (recording.manifest, *recording.other_nodes))
-    rest_until = start + (time.monotonic() - start) * LIVE_REST_FACTOR if is_live else None
-    entry = _Entry(summary_of(assessment), as_json(assessment), fingerprint, rest_until)
-    if not is_live:
-        with contextlib.suppress(OSError):  # without a cache it is only slower
-            _cache_file(directory).parent.mkdir(0o700, parents=True, exist_ok=True)
-            _cache_file(directory).write_bytes(pickle.dumps(entry))
-    return entry
+def _save(directory: Path, entry: _Entry) -> None:
+    with contextlib.suppress(OSError):  # without a cache it is only slower
+        _cache_file(directory).parent.mkdir(0o700, parents=True, exist_ok=True)
+        _cache_file(directory).write_bytes(_code_digest() + pickle.dumps(entry))
 
 
 def _load(directory: Path) -> _Entry | None:
-    stale = (OSError, EOFError, pickle.UnpicklingError, AttributeError, ImportError, ValueError)
-    with contextlib.suppress(*stale):
-        entry: _Entry = pickle.loads(_cache_file(directory).read_bytes())
-        return entry
+    with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):  # absent, or half written
+        stored = _cache_file(directory).read_bytes()
+        if stored.startswith(_code_digest()):
+            entry: _Entry = pickle.loads(stored.removeprefix(_code_digest()))
+            return entry
     return None
 
 
@@ -107,25 +91,8 @@ def _cache_file(directory: Path) -> Path:
     return user_cache_path("memgrowth") / hashlib.sha256(os.fsencode(directory)).hexdigest()
 
 
-def _run_fingerprint(directory: Path) -> list[tuple[str, int, int]]:
-    nodes = [directory, *directory.glob(f"{layout.NODES}/*")]
-    files = [node / layout.MANIFEST for node in nodes]
-    for folder in (layout.TABLES, layout.JOURNALS):
-        files += [path for node in nodes for path in node.glob(f"{folder}/*")]
-    return _stamps(files)
-
-
 @functools.cache
-def _code_fingerprint() -> int:
-    """A new memgrowth may judge differently."""
+def _code_digest() -> bytes:
+    """Another memgrowth may judge differently, and its classes may not load into ours."""
     sources = Path(memgrowth.__file__).parent.rglob("*.py")
-    return max(modified for _, modified, _ in _stamps(list(sources)))
-
-
-def _stamps(files: list[Path]) -> list[tuple[str, int, int]]:
-    stamps = []
-    for path in sorted(files):
-        with contextlib.suppress(OSError):
-            status = path.stat()
-            stamps.append((path.name, status.st_mtime_ns, status.st_size))
-    return stamps
+    return hashlib.sha256(repr(stamps_of(sources)).encode()).digest()
