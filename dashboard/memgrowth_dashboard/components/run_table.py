@@ -8,14 +8,13 @@ import dash_ag_grid as dag
 from memgrowth.analysis.summary import Summary
 from memgrowth.report import wording
 from memgrowth.report.glossary import GLOSSARY
-from memgrowth.report.page.details import ending_phrase
-from memgrowth.report.page.verdict import signed_size, started_phrase
-from memgrowth.units import UNKNOWN, format_duration, format_size
+from memgrowth.units import UNKNOWN, format_size
 from memgrowth_dashboard.address import Query, run_link
 
 KIB, MIB, HOUR_SECONDS = 1 << 10, 1 << 20, 3600
 MIN_SPARKLINE_SPAN_SHARE = 0.2  # of the highest value, so that a flat run looks flat
 SPARKLINE_HEIGHT = 20
+ROW_PIXELS = 40
 
 
 def _figure(unit: str) -> dict[str, Any]:
@@ -36,7 +35,7 @@ COLUMNS: dict[str, tuple[str, dict[str, Any]]] = {
     "rate": ("Rate", {**_figure("KiB per step"), "width": 128}),
     "peak": ("Peak", {**_figure("MiB"), "width": 88}),
     "limit": ("Time to limit", {**_figure("hours"), "width": 108}),
-    "ending": ("Ending", {"width": 96}),
+    "ending": ("Ending", {"width": 124}),
     "tags": ("Tags", {"minWidth": 96, "flex": 3, "tooltipField": "tags"}),
     "started": ("Started", {"width": 180, "cellClass": "dim"}),
 }
@@ -54,7 +53,7 @@ def run_table(query: Query) -> Any:
         dashGridOptions={
             "rowSelection": {"mode": "multiRow", "selectAll": "filtered"},
             "selectionColumnDef": {"width": 42},
-            "rowHeight": 40,
+            "rowHeight": ROW_PIXELS,
             "headerHeight": 38,
             "tooltipShowDelay": 0,
             "animateRows": False,
@@ -79,13 +78,13 @@ def row(key: str, run: Summary) -> dict[str, Any]:
         "peak": run.peak_bytes and run.peak_bytes / MIB,
         "limit": seconds and seconds / HOUR_SECONDS,
         "words": {
-            "rate": UNKNOWN if rate is None else f"{signed_size(rate)}/step",
+            "rate": UNKNOWN if rate is None else f"{wording.signed_size(rate)}/step",
             "peak": format_size(run.peak_bytes),
-            "limit": format_duration(seconds),
+            "limit": wording.time_to_limit_phrase(seconds),
         },
-        "ending": ending_phrase(run.ending),
+        "ending": wording.ending_phrase(run.ending),
         "tags": wording.tags_phrase(run.manifest.tags),
-        "started": started_phrase(run.manifest.started),
+        "started": wording.started_phrase(run.manifest.started),
     }
 
 

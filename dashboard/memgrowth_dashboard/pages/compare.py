@@ -1,8 +1,6 @@
 """Runs against a baseline: did the fix work?"""
 
-from collections import Counter
 from collections.abc import Mapping
-from pathlib import PurePath
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -13,9 +11,6 @@ from memgrowth.report import wording
 from memgrowth.report.figures.style import PALETTE, empty_figure
 from memgrowth.report.judging import JudgedRun
 from memgrowth.report.page.markup import Element, Node, as_sentence, badge, element, table, term
-from memgrowth.report.page.verdict import signed_size
-from memgrowth.store.manifest import Manifest
-from memgrowth.units import format_size
 from memgrowth_dashboard.address import Query, link, run_link
 from memgrowth_dashboard.components import controls
 from memgrowth_dashboard.components.frame import tab_title
@@ -51,8 +46,9 @@ def layout(_library: Library, query: Query) -> list[Any]:
 def draw(library: Library, query: Query) -> Parts:
     runs = _open(library, query)
     chosen = {key: run.recording.manifest for key, run in runs.items()}
-    names = _names(chosen)
+    names = wording.distinct_names(chosen)
     listed = {key: run.manifest for key, run in library.listing(patience_seconds=0).runs.items()}
+    choices = wording.distinct_names(listed | chosen)
     figure = empty_figure("The runs that you choose are drawn here.")
     if runs:
         named = [(names[key], run.assessment) for key, run in runs.items()]
@@ -68,9 +64,7 @@ def draw(library: Library, query: Query) -> Parts:
         for name in ("summary", "steps")
     }
     return {
-        "?run.data": [
-            {"value": key, "label": name} for key, name in _names(listed | chosen).items()
-        ],
+        "?run.data": [{"value": key, "label": name} for key, name in choices.items()],
         "comparisons.children": to_dash(element("div.stack", *cards or [hint])),
         "selection-csv.children": controls.menu("Download CSV", downloads) if runs else None,
         "overlay.figure": figure,
@@ -85,11 +79,6 @@ def _version(library: Library, query: Query) -> object:
 
 def _open(library: Library, query: Query) -> dict[str, JudgedRun]:
     return {key: library.open(key) for key in query.all("run")[:MAX_RUNS]}
-
-
-def _names(manifests: Mapping[str, Manifest]) -> dict[str, str]:
-    uses = Counter(manifest.name for manifest in manifests.values())
-    return {key: m.name if uses[m.name] == 1 else f"{m.name} {key}" for key, m in manifests.items()}
 
 
 def _comparison(
@@ -122,12 +111,9 @@ def _comparison(
 def _difference(name: Node, difference: Difference | None) -> list[list[Node]]:
     if difference is None:
         return []
-    sizes = format_size(difference.baseline), format_size(difference.other)
-    change = element(
-        "strong" if difference.beyond_noise else "span.dim", signed_size(difference.change)
-    )
-    interval = f"{signed_size(difference.low)} to {signed_size(difference.high)}"
-    return [[name, *sizes, change, interval]]
+    baseline, other, change, interval = wording.difference_cells(difference)
+    stress = "strong" if difference.beyond_noise else "span.dim"
+    return [[name, baseline, other, element(stress, change), interval]]
 
 
 def _sites(comparison: Comparison) -> list[Element]:
@@ -135,7 +121,7 @@ def _sites(comparison: Comparison) -> list[Element]:
         element(
             "div.site-line",
             term("sites", word),
-            element("strong.place", f"{PurePath(site.file).name}:{site.line}", data_tip=site.file),
+            element("strong.place", wording.place_phrase(site), data_tip=site.file),
             element("code", (site.source or "").strip()),
         )
         for word, sites in (("Gone", comparison.sites_went), ("New", comparison.sites_came))
@@ -146,18 +132,15 @@ def _sites(comparison: Comparison) -> list[Element]:
 def _changes(comparison: Comparison) -> Element:
     if not comparison.changes:
         return element("p.dim", "The command, tags and versions are the same.")
-    rows: list[list[Node]] = [
-        [
-            change.name if change.kind == "command" else f"{change.kind} {change.name}",
-            *(element("code", value or "none") for value in (change.baseline, change.other)),
-        ]
-        for change in comparison.changes
+    rows = [
+        (label, element("code", old), element("code", new))
+        for label, old, new in wording.change_rows(comparison.changes)
     ]
     return element("div.changes", table(["what differs", term("baseline"), "this run"], rows))
 
 
 def _values(comparison: Comparison) -> list[Element]:
-    phrases = map(wording.divergence_phrase, comparison.values)
+    phrases = wording.divergence_phrases(comparison.values)
     return [element("p.dim", f"The logged {phrase}.") for phrase in phrases]
 
 

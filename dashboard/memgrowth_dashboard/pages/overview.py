@@ -11,19 +11,20 @@ from dash import html
 from memgrowth.analysis.summary import Summary
 from memgrowth.analysis.verdicts import Verdict
 from memgrowth.report.page.markup import Element, badge, card, element, term
-from memgrowth.report.page.verdict import signed_size
+from memgrowth.report.wording import is_at_limit, signed_size, started_phrase
 from memgrowth.units import format_count, format_duration
 from memgrowth_dashboard.address import Query, link, run_link
 from memgrowth_dashboard.components import controls
 from memgrowth_dashboard.components.markup import to_dash
 from memgrowth_dashboard.components.run_map import run_map
-from memgrowth_dashboard.components.run_table import row, run_table
+from memgrowth_dashboard.components.run_table import ROW_PIXELS, row, run_table
 from memgrowth_dashboard.components.search import matching
 from memgrowth_dashboard.library import Library, Listing
 from memgrowth_dashboard.pages.page import Page, Parts
 
 MAX_URGENT = 4
-MIN_TABLE_ROWS, MAX_TABLE_ROWS = 5, 16
+MIN_TABLE_ROWS = 5
+MAX_TABLE_ROWS = 15.5  # the half row shows that there are more, where scrollbars are hidden
 CALLS_FOR_ACTION = (Verdict.LEAK, Verdict.FRAGMENTATION, Verdict.COPY_ON_WRITE, Verdict.PEAK_ONLY)
 MAP_MEANING = (
     "Each run's present rate times its steps, on a log scale. Click a run to open it. "
@@ -80,7 +81,7 @@ def draw(library: Library, query: Query) -> Parts:
         "urgent.children": to_dash(_urgent(shown)),
         "actions.children": _actions(ticked, listing),
         "runs.rowData": [row(key, run) for key, run in shown.items()],
-        "runs.style": {"height": f"calc({rows + 1} * 40px + 1px)"},
+        "runs.style": {"height": (rows + 1) * ROW_PIXELS + 1},
         "damaged.children": to_dash(_damaged(listing.damaged)),
     }
 
@@ -130,20 +131,27 @@ def _urgent(runs: Mapping[str, Summary]) -> Element:
         return -run.verdict.seriousness, seconds, -(run.floor_growth_bytes or 0)
 
     keys = sorted((key for key in runs if runs[key].verdict in CALLS_FOR_ACTION), key=urgency)
-    items = [_urgent_item(key, runs[key]) for key in keys[:MAX_URGENT]]
+    uses = Counter(run.manifest.name for run in runs.values())
+    items = [
+        _urgent_item(key, runs[key], shares_name=uses[runs[key].manifest.name] > 1)
+        for key in keys[:MAX_URGENT]
+    ]
     nothing = element("p.dim", "None of these runs has growth that calls for action.")
     return card("Look at these first", *items or [nothing])
 
 
-def _urgent_item(key: str, run: Summary) -> Element:
+def _urgent_item(key: str, run: Summary, shares_name: bool) -> Element:
     rate = run.peak_rate if run.verdict is Verdict.PEAK_ONLY else run.rate
     figure = f"{signed_size(rate.bytes_per_step)} per step. " if rate else None
-    if run.seconds_to_limit is not None:
+    if is_at_limit(run.seconds_to_limit):
+        figure = "Limit reached. "
+    elif run.seconds_to_limit is not None:
         figure = f"Limit in {format_duration(run.seconds_to_limit)}. "
     name = element("a", run.manifest.name, href=run_link(key))
+    started = element("span.dim", started_phrase(run.manifest.started)) if shares_name else None
     return element(
         "div.finding.urgent",
-        element("div.headline", badge(run.verdict), name),
+        element("div.headline", badge(run.verdict), name, started),
         element("p.dim", element("strong", figure), run.action, data_tip=run.action),
     )
 

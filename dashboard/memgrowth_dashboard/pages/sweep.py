@@ -12,7 +12,7 @@ from memgrowth.analysis.sweep import Group, LeakOnset, PeakFit, Spread
 from memgrowth.analysis.verdicts import Verdict
 from memgrowth.report.figures.style import empty_figure
 from memgrowth.report.page.markup import Element, Node, badge, card, element, table, term
-from memgrowth.report.page.verdict import signed_size, started_phrase
+from memgrowth.report.wording import signed_size, started_phrase
 from memgrowth.units import UNKNOWN, format_size
 from memgrowth_dashboard.address import Query, link, run_link
 from memgrowth_dashboard.components import controls

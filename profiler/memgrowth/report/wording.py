@@ -1,9 +1,16 @@
 """Phrases that the terminal, the dashboard and the gate share."""
 
-from memgrowth.analysis.assessment import Assessment, Cost
-from memgrowth.analysis.compare import Divergence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import PurePath
+
+from memgrowth.analysis.assessment import Assessment
+from memgrowth.analysis.compare import Change, Difference, Divergence
 from memgrowth.analysis.findings import Rate
-from memgrowth.store.manifest import Limit
+from memgrowth.analysis.postmortem import Ending
+from memgrowth.analysis.sites import Frame, Site
+from memgrowth.store.manifest import Limit, Manifest
 from memgrowth.units import UNKNOWN, format_count, format_duration, format_size
 
 STEP_SOURCES = {
@@ -16,6 +23,26 @@ STEP_SOURCES = {
     "import": "imported",
 }
 LIMIT_SOURCES = {"cgroup": "cgroup limit", "address-space": "address-space limit"}
+AT_LIMIT_SECONDS = 1  # a forecast shorter than this is no forecast: the job is there
+MAX_PARTS = 12  # of a table; a job with workers made anew each epoch has hundreds of processes
+
+
+def signed_size(size_bytes: float) -> str:
+    return ("+" if size_bytes > 0.5 else "") + format_size(size_bytes)
+
+
+def started_phrase(started: float) -> str:
+    return f"{datetime.fromtimestamp(started, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def place_phrase(where: Site | Frame) -> str:
+    return f"{PurePath(where.file).name}:{where.line}"
+
+
+def distinct_names(manifests: Mapping[str, Manifest]) -> dict[str, str]:
+    """Runs are named after their script, so many share a name. Those get their key as well."""
+    uses = Counter(manifest.name for manifest in manifests.values())
+    return {key: m.name if uses[m.name] == 1 else f"{m.name} {key}" for key, m in manifests.items()}
 
 
 def rate_phrase(rate: Rate | None) -> str:
@@ -41,6 +68,8 @@ def forecast_phrase(assessment: Assessment) -> str | None:
     limit = limit_phrase(assessment.manifest.limit)
     if finding.scope.kind == "device":
         limit = "the device's capacity"
+    if is_at_limit(finding.seconds_to_limit) or finding.steps_to_limit == 0:
+        return f"has reached {limit}"
     if finding.seconds_to_limit is not None:
         return f"reaches {limit} in about {format_duration(finding.seconds_to_limit)}"
     if finding.steps_to_limit is not None:
@@ -48,19 +77,43 @@ def forecast_phrase(assessment: Assessment) -> str | None:
     return None
 
 
+def is_at_limit(seconds_to_limit: float | None) -> bool:
+    return seconds_to_limit is not None and seconds_to_limit < AT_LIMIT_SECONDS
+
+
+def time_to_limit_phrase(seconds: float | None) -> str:
+    return "reached" if is_at_limit(seconds) else format_duration(seconds)
+
+
 def steps_phrase(assessment: Assessment) -> str:
     """As in "300 steps, from --step"."""
-    steps, source = format_count(assessment.steps, "step"), assessment.step_source
+    steps, source = format_count(assessment.steps, "step"), step_source_phrase(assessment)
+    return f"{steps}, {source}" if source else steps
+
+
+def step_source_phrase(assessment: Assessment) -> str | None:
     if assessment.window_seconds:
-        return f"{steps}, each a window of {assessment.window_seconds:g} s"
-    return f"{steps}, {STEP_SOURCES[source]}" if source in STEP_SOURCES else steps
+        return f"each a window of {assessment.window_seconds:g} s"
+    return STEP_SOURCES.get(assessment.step_source)
 
 
-def cost_phrase(cost: Cost) -> str | None:
-    """What the profiler itself took."""
+def ending_phrase(ending: Ending) -> str:
+    """Short enough for a table's cell."""
+    failed = bool(ending.code) or ending.kind == "signalled"
+    if failed and ending.memory_shortage and ending.kind != "oom-killed":
+        return "out of memory"
+    if ending.kind == "signalled":
+        return f"signal {ending.signal}"
+    return f"exited {ending.code}" if ending.kind == "exited" and failed else ending.kind
+
+
+def cost_phrase(assessment: Assessment) -> str | None:
+    """What the profiler itself took. In a short run, tracing is most of the agent's share."""
+    cost, windows = assessment.cost, len(assessment.attribution.windows)
     parts = []
     if cost.agent_share is not None:
-        parts.append(f"agent {cost.agent_share:.1%} of wall time")
+        tracing = f", including {format_count(windows, 'tracing window')}" if windows else ""
+        parts.append(f"agent {cost.agent_share:.1%} of wall time{tracing}")
     if cost.recorder_share is not None:
         size = format_size(cost.recorder_rss_bytes)
         parts.append(f"recorder {cost.recorder_share:.1%} of a core and {size}")
@@ -71,8 +124,38 @@ def tags_phrase(tags: dict[str, str]) -> str:
     return ", ".join(f"{name}={value}" for name, value in tags.items())
 
 
-def divergence_phrase(divergence: Divergence) -> str:
-    if divergence.step is None:
-        return f"{divergence.name} is identical at every step that both runs have"
-    old, new = ("not finite" if v is None else v for v in (divergence.baseline, divergence.other))
-    return f"{divergence.name} first differs at step {divergence.step:,}: {old} against {new}"
+def difference_cells(difference: Difference) -> tuple[str, str, str, str]:
+    """The baseline's figure, the other's, the change and its interval."""
+    return (
+        format_size(difference.baseline),
+        format_size(difference.other),
+        signed_size(difference.change),
+        f"{signed_size(difference.low)} to {signed_size(difference.high)}",
+    )
+
+
+def change_rows(changes: Iterable[Change]) -> list[tuple[str, str, str]]:
+    """What differs, and its two values. Packages that only one run has come last: they can be
+    dozens, and would bury the upgrade that matters."""
+    ordered = sorted(changes, key=lambda c: c.kind == "version" and not (c.baseline and c.other))
+    return [
+        (
+            change.name if change.kind == "command" else f"{change.kind} {change.name}",
+            change.baseline or "none",
+            change.other or "none",
+        )
+        for change in ordered
+    ]
+
+
+def divergence_phrases(divergences: Sequence[Divergence]) -> list[str]:
+    """One for each logged value that differs, and one for all that do not."""
+    phrases = []
+    for each in divergences:
+        if each.step is not None:
+            old, new = ("not finite" if v is None else v for v in (each.baseline, each.other))
+            phrases.append(f"{each.name} first differs at step {each.step:,}: {old} against {new}")
+    if same := [each.name for each in divergences if each.step is None]:
+        verb = "are" if same[1:] else "is"
+        phrases.append(f"{', '.join(same)} {verb} identical at every step that both runs have")
+    return phrases

@@ -9,10 +9,9 @@ from memgrowth.analysis.postmortem import Ending
 from memgrowth.report import wording
 from memgrowth.report.page.markup import Element, badge, card, element, facts, table, term
 from memgrowth.report.page.sites import sites_card
-from memgrowth.report.page.verdict import reasons, signed_size
+from memgrowth.report.page.verdict import reasons
+from memgrowth.report.wording import MAX_PARTS, signed_size
 from memgrowth.units import format_duration, format_size
-
-MAX_PARTS = 12  # a job with workers made anew each epoch has hundreds of processes
 
 
 def detail_cards(assessment: Assessment) -> Element:
@@ -32,13 +31,9 @@ def detail_cards(assessment: Assessment) -> Element:
     )
 
 
-def ending_phrase(ending: Ending) -> str:
-    if ending.kind == "signalled":
-        return f"signal {ending.signal}"
-    return f"exited {ending.code}" if ending.kind == "exited" and ending.code else ending.kind
-
-
-def _ending(ending: Ending) -> Element:
+def _ending(ending: Ending) -> Element | None:
+    if not ending.summary and ending.kind == "unknown":  # as in most imported runs
+        return None
     return card(
         term("ending", "Ending"),
         element("p.alarm" if ending.memory_shortage else "p", ending.summary or ending.kind),
@@ -69,7 +64,7 @@ def _parts(title: str, kind: str, parts: tuple[Part, ...]) -> Element | None:
 
 
 def _more(count: int) -> Element | None:
-    text = f"And {count - MAX_PARTS:,} more, which `memgrowth report --json` lists."
+    text = f"And {count - MAX_PARTS:,} more, which memgrowth report --json lists."
     return element("p.dim", text) if count > MAX_PARTS else None
 
 
@@ -95,7 +90,7 @@ def _set_up(assessment: Assessment) -> Element:
             ("Id", manifest.id),
             ("Directory", manifest.cwd),
             ("Lasted", lasted or None),
-            (term("cost", "Cost"), wording.cost_phrase(assessment.cost)),
+            (term("cost", "Cost"), wording.cost_phrase(assessment)),
         ),
         versions if assessment.versions else None,
     )

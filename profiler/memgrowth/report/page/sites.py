@@ -1,9 +1,8 @@
 """The lines that leak, with their source and holder."""
 
-from pathlib import PurePath
-
 from memgrowth.analysis.sites import Attribution, Frame, Site
 from memgrowth.report.page.markup import Element, as_sentence, card, element, term
+from memgrowth.report.wording import place_phrase
 from memgrowth.units import format_size
 
 
@@ -54,4 +53,4 @@ def _site(site: Site) -> Element:
 
 
 def _place(where: Site | Frame) -> Element:
-    return element("strong.place", f"{PurePath(where.file).name}:{where.line}", data_tip=where.file)
+    return element("strong.place", place_phrase(where), data_tip=where.file)

@@ -1,14 +1,13 @@
 """The top of a run's page: its name, the verdict with its reasons, and the main figures."""
 
-from datetime import UTC, datetime
-
 from memgrowth.analysis.assessment import Assessment
 from memgrowth.analysis.findings import Finding, Rate
 from memgrowth.analysis.verdicts import Verdict
 from memgrowth.report import wording
 from memgrowth.report.page.markup import Element, Node, as_sentence, badge, element, term
 from memgrowth.report.page.sites import site_line
-from memgrowth.units import UNKNOWN, format_duration, format_size
+from memgrowth.report.wording import signed_size, started_phrase
+from memgrowth.units import UNKNOWN, format_size
 
 HEADLINES = {
     Verdict.LEAK: "{subject} leaks",
@@ -20,10 +19,6 @@ HEADLINES = {
     Verdict.FILE_BACKED: "only mapped files grow, and the kernel can drop them",
     Verdict.STABLE: "memory is stable",
 }
-
-
-def started_phrase(started: float) -> str:
-    return f"{datetime.fromtimestamp(started, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def title(assessment: Assessment) -> Element:
@@ -69,31 +64,26 @@ def _headline(assessment: Assessment) -> str:
 def _tiles(assessment: Assessment) -> list[Element]:
     peak_rate, limit = assessment.tree.peak_rate, assessment.manifest.limit
     peak_note = f"{signed_size(peak_rate.bytes_per_step)} per step" if peak_rate else None
-    source = wording.steps_phrase(assessment).partition(", ")[2]
     return [
         _rate_tile(assessment.rate),
-        tile(term("peak"), format_size(assessment.peak_bytes), peak_note),
-        tile(
+        _tile(term("peak"), format_size(assessment.peak_bytes), peak_note),
+        _tile(
             term("time to limit"),
-            format_duration(assessment.seconds_to_limit),
+            wording.time_to_limit_phrase(assessment.seconds_to_limit),
             wording.limit_phrase(limit) if limit else None,
         ),
-        tile(term("steps"), f"{assessment.steps:,}", source),
+        _tile(term("steps"), f"{assessment.steps:,}", wording.step_source_phrase(assessment)),
     ]
 
 
 def _rate_tile(rate: Rate | None) -> Element:
     name = term("rate", "rate per step")
     if rate is None:
-        return tile(name, UNKNOWN, "not known")
+        return _tile(name, UNKNOWN, "not known")
     interval = term("95% interval", f"{format_size(rate.low)} to {format_size(rate.high)}")
-    return tile(name, signed_size(rate.bytes_per_step), interval)
+    return _tile(name, signed_size(rate.bytes_per_step), interval)
 
 
-def tile(name: Node, value: str, remark: Node) -> Element:
+def _tile(name: Node, value: str, remark: Node) -> Element:
     parts = element("div.name", name), element("div.value", value), element("div.dim", remark)
     return element("div.tile", *parts)
-
-
-def signed_size(size_bytes: float) -> str:
-    return ("+" if size_bytes > 0.5 else "") + format_size(size_bytes)

@@ -1,7 +1,6 @@
 """One run's report."""
 
 import shlex
-from pathlib import PurePath
 from typing import TextIO
 
 from memgrowth.analysis.assessment import Assessment
@@ -12,10 +11,10 @@ from memgrowth.analysis.sites import Attribution
 from memgrowth.analysis.verdicts import Verdict
 from memgrowth.report import wording
 from memgrowth.report.terminal.console import Page, as_text, verdict_text
+from memgrowth.report.wording import MAX_PARTS
 from memgrowth.units import format_size
 
 BRIEF_SITES = 3
-MAX_PARTS = 12  # a job with workers made anew each epoch has hundreds of processes
 
 
 def print_assessment(assessment: Assessment, stream: TextIO, brief: bool = False) -> None:
@@ -64,7 +63,7 @@ def _print_reasons(page: Page, finding: Finding) -> None:
 
 def _print_sites(page: Page, attribution: Attribution, brief: bool) -> None:
     for site in attribution.sites[: BRIEF_SITES if brief else None]:
-        place = as_text(f"{PurePath(site.file).name}:{site.line}", "bold")
+        place = as_text(wording.place_phrase(site), "bold")
         rate = f"{format_size(site.bytes_per_step)} per step"
         page.line(place, f"   {(site.source or '').strip()}   {rate}", indent=2)
         if site.explanation:
@@ -96,7 +95,7 @@ def _print_breakdown(page: Page, breakdown: Breakdown) -> None:
         page.table(
             ["cgroup usage", ">now", ">growth"],
             [
-                [s.label, format_size(s.bytes), format_size(s.growth_bytes)]
+                [s.label, format_size(s.bytes), wording.signed_size(s.growth_bytes)]
                 for s in breakdown.cgroup
             ],
         )
@@ -123,7 +122,7 @@ def _print_set_up(page: Page, assessment: Assessment) -> None:
     for label, value in (
         ("Command", shlex.join(manifest.command)),
         ("Tags", wording.tags_phrase(manifest.tags)),
-        ("Cost", wording.cost_phrase(assessment.cost)),
+        ("Cost", wording.cost_phrase(assessment)),
     ):
         if value:
             page.line(f"{label}: {value}", style="dim")

@@ -1,9 +1,10 @@
 """A console on which users' text stays text: no markup, and no control characters."""
 
 import re
+from collections.abc import Collection
 from typing import TextIO
 
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -21,6 +22,10 @@ class Page:
         width = None if stream.isatty() else UNWRAPPED_WIDTH
         self._console = Console(file=stream, width=width, highlight=False)
 
+    @property
+    def width(self) -> int:
+        return self._console.width
+
     def line(self, *parts: str | Text, indent: int = 0, style: str = "") -> None:
         text = Text.assemble(*map(as_text, parts), style=style)
         if not self._console.is_terminal:
@@ -29,12 +34,19 @@ class Page:
         width = min(self._console.width, READABLE_WIDTH)
         self._console.print(Padding(text, (0, 0, 0, indent), expand=False), width=width)
 
-    def table(self, headers: list[str], rows: list[list[str | Text]], indent: int = 0) -> None:
+    def table(
+        self,
+        headers: list[str],
+        rows: list[list[str | Text]],
+        indent: int = 0,
+        unbroken: Collection[str] = (),
+    ) -> None:
         """A header that starts with ">" marks a column of figures."""
         table = Table(box=None, pad_edge=False, header_style="dim")
         for header in headers:
-            justify = "right" if header.startswith(">") else "left"
-            table.add_column(as_text(header.removeprefix(">")), justify=justify, overflow="fold")  # type: ignore[arg-type]
+            justify: JustifyMethod = "right" if header.startswith(">") else "left"
+            title = as_text(header.removeprefix(">"))
+            table.add_column(title, justify=justify, overflow="fold", no_wrap=header in unbroken)
         for row in rows:
             table.add_row(*map(as_text, row))
         self._console.print(Padding(table, (0, 0, 0, indent), expand=False))

@@ -7,14 +7,31 @@ from rich.text import Text
 
 from memgrowth.analysis.summary import Summary
 from memgrowth.report import wording
-from memgrowth.report.terminal.console import Page, verdict_text
+from memgrowth.report.terminal.console import Page, as_text, verdict_text
 from memgrowth.units import format_size
 
-HEADERS = ["id", "name", "verdict", ">steps", ">per step", ">peak", "ending", "tags"]
+HEADERS = ("id", "name", "verdict", ">steps", ">per step", ">peak", "ending", "tags")
+FOLDED_WIDTHS = {"name": 16, "tags": 16}  # only these may fold, and to no less than this
+SPARE = (">steps", "tags", "ending")  # left out of a narrow terminal, in this order
+GAP = 2  # between columns
 
 
 def print_runs(runs: Iterable[Summary], stream: TextIO) -> None:
-    Page(stream).table(HEADERS, [_row(run) for run in runs])
+    page, rows = Page(stream), [dict(zip(HEADERS, _row(run), strict=True)) for run in runs]
+    widths = {header: _least_width(header, rows) for header in HEADERS}
+    for header in SPARE:
+        if sum(widths.values()) + GAP * (len(widths) - 1) > page.width:
+            del widths[header]
+    cells = [[row[header] for header in widths] for row in rows]
+    page.table(list(widths), cells, unbroken=widths.keys() - FOLDED_WIDTHS)
+    if left_out := [header.removeprefix(">") for header in SPARE if header not in widths]:
+        page.line(f"A wider terminal also shows: {', '.join(left_out)}.", style="dim")
+
+
+def _least_width(header: str, rows: list[dict[str, str | Text]]) -> int:
+    cells = [header.removeprefix(">"), *(row[header] for row in rows)]
+    width = max(as_text(cell).cell_len for cell in cells)
+    return min(width, FOLDED_WIDTHS.get(header, width))
 
 
 def _row(run: Summary) -> list[str | Text]:
@@ -25,6 +42,6 @@ def _row(run: Summary) -> list[str | Text]:
         f"{run.steps:,}",
         format_size(run.rate.bytes_per_step if run.rate else None),
         format_size(run.peak_bytes),
-        run.ending.kind + (f" {run.ending.code}" if run.ending.code else ""),
+        wording.ending_phrase(run.ending),
         wording.tags_phrase(run.manifest.tags),
     ]
