@@ -25,10 +25,26 @@ def idle_step():
     def empty():
         pass
 
-    calls = (empty, memgrowth.step)
+    def empty_with_keywords(**values):
+        pass
+
+    calls = (empty, empty_with_keywords, memgrowth.step)
     times = [[timeit.timeit(call, number=200_000) for call in calls] for _ in range(15)]
-    bare, ours = map(min, zip(*times, strict=True))
-    yield f"memgrowth.step() when nothing records: {ours / bare:.2f} times an empty call"
+    bare, with_keywords, ours = map(min, zip(*times, strict=True))
+    yield (
+        f"memgrowth.step() when nothing records: {ours / 200_000 * 1e9:.0f} ns, "
+        f"{ours / bare:.2f} times an empty call, "
+        f"{ours / with_keywords:.2f} times one that takes **keywords"
+    )
+
+
+def wrappers():
+    """What the agent's own clock leaves out, as reading that clock would cost as much again."""
+    job = [PYTHON, WORKLOADS / "wrapped_calls.py"]
+    bare, recorded = (_output([*prefix, *job]).split() for prefix in ([], MEMGROWTH))
+    names = ("counting a step that gets no row", "a call of a torch module within a model")
+    for name, before, after in zip(names, bare, recorded, strict=True):
+        yield f"{name}: {float(before) * 1e9:.0f} ns bare, {float(after) * 1e9:.0f} ns recorded"
 
 
 def start_up():
@@ -81,7 +97,8 @@ def million_steps():
     csv_seconds, _ = min(_usage(reading) for _ in range(3))
     (tenth_seconds, tenth_rss), (seconds, rss) = reports
     yield f"report: {seconds:.2f} s, {seconds / csv_seconds:.1f} times reading the CSV with polars"
-    yield f"ten times the steps: {seconds / tenth_seconds:.1f} times the time, {rss / tenth_rss:.1f} the memory"  # noqa: E501
+    time_ratio, memory_ratio = seconds / tenth_seconds, rss / tenth_rss
+    yield f"ten times the steps: {time_ratio:.1f} times the time, {memory_ratio:.1f} the memory"
 
 
 def spikes():
@@ -122,6 +139,7 @@ def _usage(command):
 
 PARTS = {
     "idle": idle_step,
+    "wrappers": wrappers,
     "start": start_up,
     "recorder": recorder,
     "million": million_steps,

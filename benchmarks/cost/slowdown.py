@@ -8,13 +8,14 @@ from pathlib import Path
 
 import memgrowth
 from benchmarks.capped import PEERS, run_capped
+from memgrowth.store.recording import read_recording
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 NAMES = ("torch_workers", "allocating", "tiny_steps", "fragmented")
 ROUNDS = 3
 SECONDS = 3
 CAP_SECONDS = 30
-LONG_RUN_SECONDS = 60
+LONG_RUN_SECONDS = 90
 PYTHON = PEERS / "python"
 MEMGROWTH = [sys.executable, "-m", "memgrowth", "run", "--step", "__main__:step", "--"]
 
@@ -44,15 +45,26 @@ def measure():
 
 
 def measure_own_share():
-    yield f"| workload, {LONG_RUN_SECONDS} s | agent's timed share | rows | sealed bytes per row |"
-    yield "|---|---|---|---|"
+    yield "| workload | step | first 30 s | after that | rows | sealed bytes per row |"
+    yield "|---|---|---|---|---|---|"
     for name in NAMES:
-        job = [WORKLOADS / f"{name}.py", LONG_RUN_SECONDS, "result"]
+        result = Path("result").absolute()
+        job = [WORKLOADS / f"{name}.py", LONG_RUN_SECONDS, result]
         run_capped(TOOLS["memgrowth"](job), LONG_RUN_SECONDS + CAP_SECONDS)
         run = memgrowth.load("latest")
         size = sum(path.stat().st_size for path in run.path.rglob("*") if path.is_file())
-        share, rows = run.report["cost"]["agent_share"], run.steps.height
-        yield f"| {name} | {share:.2%} | {rows:,} of {run.report['steps']:,} | {size / rows:.0f} |"
+        early, late = _timed_shares(run)
+        step, rows = f"{float(result.read_text()) * 1e3:.3g} ms", run.steps.height
+        counts = f"{rows:,} of {run.report['steps']:,}"
+        yield f"| {name} | {step} | {early:.2%} | {late:.2%} | {counts} | {size / rows:.0f} |"
+
+
+def _timed_shares(run):
+    """Until the stepping process's first report of its cost, and from there to its last."""
+    reports = read_recording(run.path).events_of("agent_cost")
+    first, *_, last = (report for report in reports if report["pid"] == run.steps["pid"][0])
+    late = (last["seconds"] - first["seconds"]) / (last["wall_seconds"] - first["wall_seconds"])
+    return first["seconds"] / first["wall_seconds"], late
 
 
 def _interleaved_times(name):

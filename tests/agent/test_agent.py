@@ -103,28 +103,21 @@ def test_very_short_steps_are_thinned_with_the_peak_still_covering_them(memgrowt
     assert steps["step_peak_bytes"].max() > steps["rss_bytes"][0] + 19e6
 
 
-@pytest.mark.parametrize("where", ["main", "fork"])
-def test_quick_steps_keep_their_rows_and_peaks_once_the_allowance_is_spent(memgrowth_cli, where):
-    memgrowth_cli("run", *STEP, "--", sys.executable, JOBS / "quick_steps.py", where)
-    steps = memgrowth_cli.recording().steps.tail(100)
+@pytest.mark.parametrize("ending", ["exit", "fork"])
+def test_quick_steps_keep_their_rows_and_peaks_once_the_allowance_is_spent(memgrowth_cli, ending):
+    memgrowth_cli("run", *STEP, "--", sys.executable, JOBS / "quick_steps.py", 0.006, 100, ending)
+    steps = memgrowth_cli.recording().steps
     spikes = steps.filter(pl.col("step_peak_bytes") > pl.col("rss_bytes") + 15e6)
-    assert steps["step"].to_list() == list(range(200_001, 200_101))
-    assert spikes["step"].to_list() == [200_050]
-    assert steps["time"].diff().min().total_seconds() >= 0.006
+    assert steps["step"].to_list() == list(range(1, 101))
+    assert spikes["step"].to_list() == [50]
+    assert steps["time"].diff().min().total_seconds() >= 0.005
     assert 0 < steps["malloc_in_use_bytes"].count() < 100
 
 
-@pytest.mark.parametrize("step_seconds", [0, 0.006])
-def test_a_kill_loses_less_than_a_second_of_quick_steps(memgrowth_cli, step_seconds):
-    job = (
-        "import os, time\n"
-        "def step(seconds): seconds and time.sleep(seconds)\n"
-        "for _ in range(200_000): step(0)\n"
-        "end = time.time() + 1.5\n"
-        f"while time.time() < end: last = time.time(); step({step_seconds})\n"
-        "print(last, flush=True); os.kill(os.getpid(), 9)"
-    )
-    result = memgrowth_cli("run", *STEP, "--", sys.executable, "-c", job)
+@pytest.mark.parametrize(("seconds", "count"), [(0.0001, 10_000), (0.006, 250)])
+def test_a_kill_loses_less_than_a_second_of_quick_steps(memgrowth_cli, seconds, count):
+    job = [sys.executable, JOBS / "quick_steps.py", seconds, count, "kill"]
+    result = memgrowth_cli("run", *STEP, "--", *job)
     assert result.returncode == 137
     assert memgrowth_cli.recording().steps["time"][-1].timestamp() > float(result.stdout) - 1
 

@@ -1,29 +1,34 @@
-"""Uses up the agent's allowance with empty steps, then takes 100 steps of 6 ms.
+"""Quick steps, late in a long run. Arguments: a step's seconds, their number, and how to end.
 
-The 50th has a spike. With `fork`, all of it happens in a child, which ends by os._exit.
+Step 50 has a spike. The job prints when its last step began.
 """
 
 import multiprocessing
+import os
+import signal
 import sys
 import time
 
-EMPTY_STEPS = 200_000
+seconds, count, ending = float(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
 
 
-def step(seconds=0, spike_bytes=0):
-    if seconds:
-        len(b"x" * spike_bytes)
-        time.sleep(seconds)
+def step(number):
+    len(b"x" * (20_000_000 if number == 50 else 0))
+    time.sleep(seconds)
 
 
 def main():
-    for _ in range(EMPTY_STEPS):
-        step()
-    for number in range(1, 101):
-        step(0.006, 20_000_000 if number == 50 else 0)
+    (agent,) = sys._memgrowth_agents
+    agent.meter.budget.paid_until = time.monotonic()  # the allowance is spent
+    for number in range(1, count + 1):
+        began = time.time()
+        step(number)
+    print(began, flush=True)
+    if ending == "kill":
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
-if "fork" in sys.argv:
+if ending == "fork":  # a child ends by os._exit
     multiprocessing.get_context("fork").Process(target=main).start()
 else:
     main()

@@ -13,7 +13,8 @@ def private_kib():
 
 
 if agent := sys.modules.get("_memgrowth_agent.agent"):
-    agent.FULL_ROW_SECONDS = agent.BRIEF_ROW_SECONDS = 0  # a million rows in a minute, not in the hours of real steps
+    # A million full rows in a minute, not in the hours of real steps.
+    agent.FULL_ROW_SECONDS = agent.BRIEF_ROW_SECONDS = 0
 for _ in range(10):
     for _ in range(int(sys.argv[1]) // 10):
         step()

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # For full rows. The probes have shares of their own, and the sum is under 1% of wall time.
 ROW_SHARE = 0.002
 ROW_ALLOWANCE_SECONDS = 0.15
+EAGER_ROWS = 1000  # after these, what is left of the allowance is spread out
 LONGEST_GAP_SECONDS = 0.5  # between full rows, and so the most steps that a kill can lose
 
 
@@ -38,6 +39,7 @@ class Meter:
         self._resident = Resident(settings.reset_peak)
         self._identity: Row = {"host": csv_text(settings.host), "pid": os.getpid(), "rank": ""}
         self.refresh_rank()
+        self._full_rows = 0
         self._backlog: list[tuple[Row, str | None, float, bytes]] = []
         # A peak from before our time belongs to no step.
         figures, self._peak = self._resident.interpret(self._resident.read())
@@ -54,8 +56,7 @@ class Meter:
         row = self._completed(table, row, phase, now, self._resident.read())
         probe_seconds = self._probes.add_to(row)
         getattr(self.journals, table).write(row)
-        self.budget.spend(now, now + thread_time() - cpu_at_start - probe_seconds)
-        self.budget.forgive_after(now + LONGEST_GAP_SECONDS)
+        self._charge(now, thread_time() - cpu_at_start - probe_seconds)
         return row
 
     def record_briefly(self, row: Row, phase: str | None, now: float) -> None:
@@ -86,6 +87,13 @@ class Meter:
     def close(self) -> None:
         self.journals.close()
         self._resident.close()
+
+    def _charge(self, now: float, cpu_seconds: float) -> None:
+        self._full_rows += 1
+        self.budget.spend(now, now + cpu_seconds)
+        if self._full_rows > EAGER_ROWS:
+            self.budget.rest(now, cpu_seconds)
+        self.budget.forgive_after(now + LONGEST_GAP_SECONDS)
 
     def _completed(self, table: str, row: Row, phase: str | None, now: float, status: bytes) -> Row:
         figures, recent_peak = self._resident.interpret(status)

@@ -6,7 +6,7 @@ from __future__ import annotations
 SAMPLE_LADDER = ((10, 0.05), (30, 0.1), (120, 0.25), (300, 0.5))
 SLOWEST_SAMPLE_SECONDS = 1.0
 DEAR_SECONDS = 0.0005
-BURST_FACTOR = 10  # times its share, while dear work has allowance left
+BURST_FACTOR = 10  # times its share, while work that rests has allowance left
 
 
 def sample_interval(age_seconds: float) -> float:
@@ -22,17 +22,20 @@ class Budget:
         self._share = share
         self._head_start = allowance_seconds / share
         self.due = float("-inf")  # the work may run once the clock has passed this
-        self.paid_until = float("-inf")  # the same, but for the rest that dear work takes
+        self.paid_until = float("-inf")  # the same, without any rest
 
     def spend(self, start: float, end: float) -> None:
         since = max(self.paid_until, start - self._head_start)
         self.due = self.paid_until = since + (end - start) / self._share
 
     def spend_cpu(self, now: float, cpu_seconds: float) -> None:
-        """Dear work draws on its allowance gradually, so that all of a short run has readings."""
         self.spend(now, now + cpu_seconds)
         if cpu_seconds > DEAR_SECONDS:
-            self.due = max(self.due, now + cpu_seconds / (self._share * BURST_FACTOR))
+            self.rest(now, cpu_seconds)
+
+    def rest(self, now: float, cpu_seconds: float) -> None:
+        """Draw on the allowance gradually, so that all of a short run has readings."""
+        self.due = max(self.due, now + cpu_seconds / (self._share * BURST_FACTOR))
 
     def forgive_after(self, latest: float) -> None:
-        self.due = self.paid_until = min(self.paid_until, latest)
+        self.due, self.paid_until = min(self.due, latest), min(self.paid_until, latest)

@@ -1,0 +1,16 @@
+"""Prints the seconds that an empty step takes, and those of an empty layer within a model."""
+
+import timeit
+
+from torch import nn
+
+LAYERS = 1_000
+
+
+def step():
+    pass
+
+
+model = nn.Sequential(*(nn.Identity() for _ in range(LAYERS)))
+print(min(timeit.repeat("step()", globals=globals(), number=1_000, repeat=2_000)) / 1_000)
+print(min(timeit.repeat(lambda: model(None), number=1, repeat=1_000)) / LAYERS)
