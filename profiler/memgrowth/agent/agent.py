@@ -48,6 +48,7 @@ class Agent:
         self.source: str | None = "log" if self.settings.step_log else None
         self.steps = self._recorded_step = 0
         self._stepped_at = self._row_at = self._cost_reported_at = monotonic()
+        self._ticker_cpu = 0.0
         self._introduced = False
 
     def install(self) -> None:
@@ -150,14 +151,15 @@ class Agent:
 
     def _record(self, table: str, row: Row, is_brief: bool) -> None:
         start = self._row_at = monotonic()
+        is_traced = self.tracing.window is not None  # a window counts its own cost
         self.attempt("tracing", self.tracing.annotate, row)
         if is_brief:
             self.meter.record_briefly(row, self.phase, start)
         else:
             row = self.meter.record(table, row, self.phase)
-        self.meter.spent_seconds += monotonic() - start
-        if not is_brief:
             self.attempt("tracing", self.tracing.observe, row)
+        if not is_traced:
+            self.meter.spent_seconds += monotonic() - start
 
     def _tick(self) -> None:
         if self.settings.recalled():
@@ -166,7 +168,6 @@ class Agent:
             self._vital(self._tend)
 
     def _tend(self) -> None:
-        start = thread_time()
         self.meter.write_backlog()
         self.ticker.allow_fork_warning()
         self.meter.refresh_rank()
@@ -176,10 +177,11 @@ class Agent:
             self.attempt("listing packages", self._report_versions)
         if monotonic() - self._cost_reported_at >= COST_REPORT_SECONDS:
             self._report_cost()
-        self.meter.spent_seconds += thread_time() - start
+        self.meter.spent_seconds += thread_time() - self._ticker_cpu
         interval = sample_interval(self.settings.now() - self.settings.started)
         if monotonic() - self._row_at >= interval / 2:
             self._record_sample()
+        self._ticker_cpu = thread_time()
 
     def _report_versions(self) -> None:
         """Once for the run, by whichever process comes first."""

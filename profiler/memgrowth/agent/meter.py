@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # For full rows. The probes have shares of their own, and the sum is under 1% of wall time.
 ROW_SHARE = 0.002
-ROW_ALLOWANCE_SECONDS = 0.15
+ROW_ALLOWANCE_SECONDS = 0.25
 EAGER_ROWS = 1000  # after these, what is left of the allowance is spread out
 LONGEST_GAP_SECONDS = 0.5  # between full rows, and so the most steps that a kill can lose
 
