@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from polars.testing import assert_frame_equal
 
 from memgrowth import MemgrowthError
+from memgrowth.store import sealed
 from memgrowth.store.catalogue import find_run
 from memgrowth.store.manifest import Exit, Manifest, write_manifest
 from memgrowth.store.recording import read_recording
@@ -32,12 +34,23 @@ def test_a_torn_last_line_is_dropped(tmp_path):
     assert read_recording(run).steps["rss_bytes"].to_list() == [100, 100]
 
 
-def test_sealing_changes_no_value(tmp_path):
-    run = make_run(tmp_path, rows(1, [10, 20]), rows(2, [11, 21]))
+@pytest.mark.parametrize(("short_rows", "file"), [(4, "steps.packed.gz"), (3, "steps.parquet")])
+def test_sealing_changes_no_value(tmp_path, monkeypatch, short_rows, file):
+    monkeypatch.setattr(sealed, "SHORT_ROWS", short_rows)
+    run = make_run(tmp_path, rows(2, [10, 20]), rows(1, [11, 20]))
     live = read_recording(run).steps
     seal(run)
-    assert not (run / "journals").exists()
-    assert read_recording(run).steps.equals(live)
+    assert not (run / "journals").exists() and (run / "tables" / file).exists()
+    assert_frame_equal(read_recording(run).steps, live)
+
+
+def test_many_events_are_sealed_small_and_whole(tmp_path):
+    events = [{"kind": "note", "time": second, "text": "caf\xe9"} for second in range(1000)]
+    lines = "".join(json.dumps(event) + "\n" for event in events)
+    (make_run(tmp_path) / "journals" / "0.events.jsonl").write_text(lines)
+    seal(tmp_path)
+    assert sum(path.stat().st_size for path in tmp_path.glob("tables/*")) < len(lines) / 10
+    assert read_recording(tmp_path).events == events
 
 
 def test_the_source_that_takes_precedence_gives_the_steps(tmp_path):
@@ -80,13 +93,34 @@ def test_a_run_is_found_by_id_name_path_or_as_latest(tmp_path):
         find_run("other", tmp_path)
 
 
-def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format": 99}))
+def edit_manifest(run, **changes):
+    path = run / "run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("reference", ["latest", "job", "new"])
+def test_a_newer_format_asks_for_an_upgrade_and_no_older_run_stands_in(tmp_path, reference):
+    make_run(tmp_path / "old", started=1)
+    edit_manifest(make_run(tmp_path / "new", started=2), format=99, exit="another shape")
     with pytest.raises(MemgrowthError, match=r"format 99.*Upgrade"):
-        read_recording(tmp_path)
+        read_recording(find_run(reference, tmp_path))
 
 
-@pytest.mark.parametrize("file", ["run.json", "tables/steps.parquet"])
+def test_no_older_run_stands_in_for_a_damaged_latest(tmp_path):
+    make_run(tmp_path / "old", started=1)
+    (make_run(tmp_path / "new", started=2) / "run.json").write_text('{"id": "ne')
+    assert find_run("latest", tmp_path) == tmp_path / "new"
+
+
+def test_what_a_later_release_adds_to_format_1_is_passed_over(tmp_path):
+    run = make_run(tmp_path, rows(1, [1, 2]), rows(1, [3], "a new source"))
+    limit, ending = {"bytes": 5, "source": "host", "new": 1}, {"kind": "exited", "new": 1}
+    edit_manifest(run, new=1, limit=limit, exit=ending)
+    recording = read_recording(run)
+    assert (recording.manifest.limit.bytes, recording.steps.height) == (5, 2)
+
+
+@pytest.mark.parametrize("file", ["run.json", "tables/steps.packed.gz"])
 def test_a_damaged_run_is_named_and_the_others_still_show(memgrowth_cli, runs_dir, file):
     for name in ("good", "bad"):
         seal(make_run(runs_dir / name, rows(1, [10, 20]), name=name))
@@ -101,7 +135,6 @@ def test_a_damaged_run_is_named_and_the_others_still_show(memgrowth_cli, runs_di
 
 @pytest.mark.parametrize("edit", [{"name": None}, {"tags": {"batch": 32}}, {"started": "today"}])
 def test_a_manifest_that_was_edited_wrongly_is_called_damaged(tmp_path, edit):
-    path = make_run(tmp_path) / "run.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | edit))
+    edit_manifest(make_run(tmp_path), **edit)
     with pytest.raises(MemgrowthError, match=r"damaged.*must be"):
         read_recording(tmp_path)

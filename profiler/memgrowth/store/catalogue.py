@@ -1,12 +1,13 @@
 """The runs directory: making, listing and finding runs."""
 
+import json
 import os
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from memgrowth.errors import MemgrowthError
 from memgrowth.store import layout
-from memgrowth.store.manifest import Manifest, read_manifest
 
 DIRECTORY_MODE = 0o755  # never writable by others, whatever the umask: the agent obeys what is here
 
@@ -34,23 +35,15 @@ def run_directories(runs_dir: Path) -> list[Path]:
     return sorted(path.parent for path in runs_dir.glob(f"[!.]*/{layout.MANIFEST}"))
 
 
-def readable_runs(runs_dir: Path) -> dict[Path, Manifest]:
-    """The runs whose manifest can be read, newest first."""
-    found = {}
-    for directory in run_directories(runs_dir):
-        try:
-            found[directory] = read_manifest(directory)
-        except MemgrowthError:
-            continue
-    return dict(sorted(found.items(), key=lambda item: item[1].started, reverse=True))
-
-
 def find_run(reference: str | os.PathLike[str], runs_dir: Path) -> Path:
-    """The directory of the run with this id, name (the newest of that name) or path."""
+    """The directory of the run with this id, name (the newest of that name) or path.
+
+    A run that cannot be opened is found too, or an older one would silently stand in for it.
+    """
     reference = os.fspath(reference)
-    runs = readable_runs(runs_dir)
-    for directory, manifest in runs.items():
-        if reference in ("latest", manifest.id, manifest.name):
+    runs = {directory: _listing(directory) for directory in run_directories(runs_dir)}
+    for directory in sorted(runs, key=lambda each: runs[each].started, reverse=True):
+        if reference == "latest" or reference in runs[directory].names:
             return directory
     for directory in (Path(reference), runs_dir / reference):
         if os.path.isfile(directory / layout.MANIFEST):
@@ -63,3 +56,20 @@ def find_run(reference: str | os.PathLike[str], runs_dir: Path) -> Path:
     raise MemgrowthError(
         f"No run is called {reference!r} in {runs_dir}. `memgrowth list` shows those that are."
     )
+
+
+class _Listing(NamedTuple):
+    started: float
+    names: tuple[str, ...] = ()
+
+
+def _listing(directory: Path) -> _Listing:
+    """From the keys that run.json has in every format. A damaged one still has its age."""
+    path = directory / layout.MANIFEST
+    try:
+        stored = json.loads(path.read_bytes())
+        return _Listing(float(stored["started"]), (stored["id"], stored["name"]))
+    except OSError:  # deleted meanwhile, or another user's
+        return _Listing(0)
+    except (ValueError, KeyError, TypeError):
+        return _Listing(path.stat().st_mtime)

@@ -1,12 +1,13 @@
 """Reading the append-only files of a live run."""
 
+import contextlib
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from memgrowth.store import layout
 from memgrowth.store.schema import dtype_of
 
 Event = dict[str, Any]
@@ -25,15 +26,19 @@ def read_journals(directory: Path, table: str) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal").drop_nulls("time").sort("time", maintain_order=True)
 
 
-def read_events(paths: Iterable[Path]) -> list[Event]:
-    events = []
-    for path in paths:
-        for line in _whole_lines(path).splitlines():
-            try:
-                events.append(json.loads(line))
-            except ValueError:  # torn by a full disk
-                continue
+def read_events(directory: Path) -> list[Event]:
+    """Every writer's events, in order of time."""
+    paths = sorted(directory.glob(f"*.{layout.EVENTS}"))
+    events = parse_events(b"".join(map(_whole_lines, paths)))
     return sorted(events, key=lambda event: event["time"])
+
+
+def parse_events(lines: bytes) -> list[Event]:
+    events = []
+    for line in lines.splitlines():
+        with contextlib.suppress(ValueError):  # torn by a full disk
+            events.append(json.loads(line))
+    return events
 
 
 def _whole_lines(path: Path) -> bytes:

@@ -72,18 +72,31 @@ def read_manifest(directory: Path) -> Manifest:
                 f"{FORMAT}. Upgrade memgrowth to open it."
             )
         return _manifest_from(stored)
+    except PermissionError as error:
+        raise not_allowed(error) from error
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise MemgrowthError(
             f"{path} is damaged ({error}). Restore it from a copy, or delete the run."
         ) from error
 
 
+def not_allowed(error: PermissionError) -> MemgrowthError:
+    return MemgrowthError(
+        f"You may not read {error.filename}. Ask the run's owner for `chmod -R a+rX` on the run."
+    )
+
+
 def _manifest_from(stored: dict[str, Any]) -> Manifest:
-    known = {each.name: stored[each.name] for each in fields(Manifest) if each.name in stored}
+    known = _known(Manifest, stored)
     _check_types(known)
-    known["limit"] = known["limit"] and Limit(**known["limit"])
-    known["exit"] = Exit(**known["exit"])
+    known["limit"] = known["limit"] and Limit(**_known(Limit, known["limit"]))
+    known["exit"] = Exit(**_known(Exit, known["exit"]))
     return Manifest(**known)
+
+
+def _known(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
+    """A later release may add keys within one format."""
+    return {each.name: stored[each.name] for each in fields(kind) if each.name in stored}
 
 
 def _check_types(stored: dict[str, Any]) -> None:

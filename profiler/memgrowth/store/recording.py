@@ -2,6 +2,7 @@
 
 import socket
 import time
+import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,9 +10,9 @@ import polars as pl
 import psutil
 
 from memgrowth.errors import MemgrowthError
-from memgrowth.store import columns, layout
+from memgrowth.store import columns, layout, sealed
 from memgrowth.store.journals import Event, read_events, read_journals
-from memgrowth.store.manifest import Exit, Manifest, read_manifest
+from memgrowth.store.manifest import Exit, Manifest, not_allowed, read_manifest
 from memgrowth.store.schema import conform
 from memgrowth.store.steps import choose_steps
 
@@ -41,7 +42,9 @@ def read_recording(directory: Path) -> Recording:
     joined = sorted(path.parent for path in directory.glob(f"{layout.NODES}/*/{layout.MANIFEST}"))
     try:
         nodes = [_read_node(each) for each in (directory, *joined)]
-    except (OSError, pl.exceptions.PolarsError) as error:
+    except PermissionError as error:
+        raise not_allowed(error) from error
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         raise MemgrowthError(
             f"The tables of {directory} are damaged ({error}). "
             "Restore them from a copy, or delete the run."
@@ -74,26 +77,21 @@ class _Node:
 
 def _read_node(directory: Path) -> _Node:
     manifest = read_manifest(directory)
-    sealed, journals = directory / layout.TABLES, directory / layout.JOURNALS
+    stored, journals = directory / layout.TABLES, directory / layout.JOURNALS
     tables: dict[str, pl.DataFrame] = {}
     try:
-        if not sealed.is_dir():
+        if not stored.is_dir():
             tables = {name: read_journals(journals, name) for name in columns.TABLES}
-            events = read_events(journals.glob(f"*.{layout.EVENTS}"))
+            events = read_events(journals)
     except FileNotFoundError:
-        if not sealed.is_dir():
+        if not stored.is_dir():
             raise
-    if sealed.is_dir():  # asked again, as the run may have been sealed while we read
-        tables = {name: _read_table(sealed / f"{name}.parquet") for name in columns.TABLES}
-        events = read_events([sealed / layout.EVENTS])
+    if stored.is_dir():  # asked again, as the run may have been sealed while we read
+        tables = {name: sealed.read_table(stored, name) for name in columns.TABLES}
+        events = sealed.read_events(stored)
     if manifest.exit.kind == "running" and not _is_recording(manifest, tables["system"]):
         manifest = replace(manifest, exit=Exit("unknown"))
     return _Node(manifest, tables, events)
-
-
-def _read_table(path: Path) -> pl.DataFrame:
-    """Through its bytes, as polars takes no path that is not UTF-8."""
-    return pl.read_parquet(path.read_bytes()) if path.exists() else pl.DataFrame()
 
 
 def _merged(frames: list[pl.DataFrame], table: str) -> pl.DataFrame:

@@ -25,7 +25,7 @@ def choose_steps(
 ) -> tuple[pl.DataFrame, str, float | None]:
     """The run's steps, their source, and the length of a step if steps are windows of time."""
     fired = steps["source"].unique().to_list() if "source" in steps.columns else []
-    for source in sorted(fired, key=PRECEDENCE.index):
+    for source in (known for known in PRECEDENCE if known in fired):
         chosen = steps.filter(pl.col("source") == source) if len(fired) > 1 else steps
         if not _was_prelude(source, chosen, samples):
             return _filled(_numbered_on(chosen.drop("source")), samples), source, None
