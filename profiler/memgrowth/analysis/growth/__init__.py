@@ -1,8 +1,9 @@
 """From a timeline to findings about growth.
 
-series -> floor, cycles -> fit, stairs -> shape   what one column does
-subject -> clues, peaks -> causes -> wording      why, from all of a subject's columns
-imports, parts, copying, ramps, limits, run       the rest of the run's findings
+series -> floor -> fit, stairs -> shape       what a stretch of one column does
+cycles, shape -> stretches                    what the column does
+subject -> clues, peaks -> causes -> wording  why, from all of a subject's columns
+imports, parts, copying, ramps, limits, run   the rest of the run's findings
 """
 
 from memgrowth.analysis.growth.run import judge_growth

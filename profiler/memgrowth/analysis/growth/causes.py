@@ -5,7 +5,8 @@ from memgrowth.analysis.growth import clues, wording
 from memgrowth.analysis.growth.clues import EXPLAINING_SHARE, explains, peak_slope, slope_of
 from memgrowth.analysis.growth.peaks import find_peaks
 from memgrowth.analysis.growth.series import MIB
-from memgrowth.analysis.growth.shape import MIN_POINTS, Course, Shape, find_shape
+from memgrowth.analysis.growth.shape import MIN_POINTS, Course, Shape
+from memgrowth.analysis.growth.stretches import find_shape
 from memgrowth.analysis.growth.subject import Subject
 
 # Live bytes give the rate unless more than this share of it grows beside them, or is guessed.

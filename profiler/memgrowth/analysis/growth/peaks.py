@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from memgrowth.analysis.growth.series import Array, Series, deepest_fall, jitter
-from memgrowth.analysis.growth.shape import MIN_POINTS, Course, Shape, find_shape
+from memgrowth.analysis.growth.shape import MIN_POINTS, Course, Shape
+from memgrowth.analysis.growth.stretches import find_shape
 from memgrowth.analysis.growth.subject import Subject
 from memgrowth.store.columns import public_name
 

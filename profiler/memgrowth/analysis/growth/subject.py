@@ -9,7 +9,8 @@ import polars as pl
 
 from memgrowth.analysis.findings import Finding, Rate, Scope
 from memgrowth.analysis.growth.series import MIB, Array, Series
-from memgrowth.analysis.growth.shape import MIN_POINTS, Shape, find_shape
+from memgrowth.analysis.growth.shape import MIN_POINTS, Shape
+from memgrowth.analysis.growth.stretches import find_shape
 from memgrowth.analysis.verdicts import Verdict
 
 # Less growth than this over a whole run does not matter. RSS moves by arenas of a mebibyte, and
