@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import shutil
 import signal
 import sys
 
@@ -64,7 +65,7 @@ def test_outside_only_reads_and_duration_ends_it(memgrowth_cli):
     target.check_unharmed()
 
 
-def test_a_terminal_gets_one_line_that_is_redrawn(memgrowth_cli):
+def test_a_terminal_gets_one_line_that_is_redrawn_and_makes_way_for_messages(memgrowth_cli):
     target = Target(memgrowth_cli, sys.executable, "asleep")
     screen, terminal = pty.openpty()
     attacher = memgrowth_cli.start("attach", target.pid, *STEP, stderr=terminal)
@@ -75,6 +76,16 @@ def test_a_terminal_gets_one_line_that_is_redrawn(memgrowth_cli):
             shown += reader.read(4096)
         attacher.kill()
     assert shown.rpartition(b"\n")[2].count(b"\r\x1b[K0:") >= 2
+    assert f"\r\x1b[Kmemgrowth: {LOADED}".encode() in shown
+
+
+def test_a_deleted_runs_directory_ends_the_attach(memgrowth_cli, runs_dir):
+    target = Target(memgrowth_cli, sys.executable, "asleep")
+    attacher = memgrowth_cli.start("attach", target.pid)
+    read_until(attacher.stderr, LOADED)
+    wait_for(lambda: shutil.rmtree(runs_dir, ignore_errors=True) or not runs_dir.exists())
+    assert "no verdict" in attacher.communicate(timeout=60)[1]
+    target.check_unharmed()
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,13 @@ def test_a_stripped_python_without_libpython_is_loaded(memgrowth_cli, runs_dir):
     target.check_unharmed()
 
 
+def test_a_job_whose_locale_cannot_spell_our_paths_is_loaded(memgrowth_cli, tmp_path):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    target = Target(memgrowth_cli, sys.executable, "asleep", env=ascii_only)
+    cycle(target, tmp_path / "学习")
+    target.check_unharmed()
+
+
 def test_a_libpython_that_was_replaced_on_disk_is_loaded(memgrowth_cli, runs_dir, tmp_path):
     library = Path(find_interpreter(os.getpid()).path)
     if not library.name.startswith("libpython"):

@@ -12,21 +12,20 @@ LEASE_SECONDS = 10  # the recorder touches its settings at least every two
 HOLD_SECONDS = 1.0  # the load may need a lock that the main thread holds, so this wait must end
 
 
-def discard(script_path: str) -> None:
+def discard(script_path: bytes) -> None:
     try:  # noqa: SIM105 - the main thread must import nothing
         os.unlink(script_path)
     except OSError:
         pass
 
 
-def begin(
-    loader_path: str, loader_ctime_ns: int, settings_path: str, skew_seconds: float
-) -> object:
+def begin(loader: bytes, loader_ctime_ns: int, settings: bytes, skew_seconds: float) -> object:
     """Load in a new thread, so that the job's own import or signal handler is never part of it.
 
     The main thread waits meanwhile, so that it does not fork with a module half imported.
     """
     try:
+        loader_path, settings_path = os.fsdecode(loader), os.fsdecode(settings)
         if (
             is_wanted(settings_path, skew_seconds)
             and is_unchanged(loader_path, loader_ctime_ns)

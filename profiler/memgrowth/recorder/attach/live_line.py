@@ -1,6 +1,5 @@
 """The line of figures on stderr while we are attached."""
 
-import contextlib
 import csv
 import os
 import sys
@@ -8,13 +7,12 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from memgrowth.recorder.messages import say
+from memgrowth.recorder.messages import draw, say
 from memgrowth.recorder.sampler import Figures
 from memgrowth.units import format_count, format_size
 
 REDRAW_SECONDS = 0.5
 LOG_SECONDS = 10.0  # where stderr is no terminal, and each line stays
-ERASE = "\r\x1b[K"
 TAIL_BYTES = 8192  # holds the last two rows of a journal
 
 
@@ -32,17 +30,13 @@ class LiveLine:
         self._due = now + (REDRAW_SECONDS if self._is_terminal else LOG_SECONDS)
         text = "  ".join([str(timedelta(seconds=int(now - self._began))), *self._figures(swept)])
         if self._is_terminal:
-            self._draw(text)
+            draw(text)
         else:
             say(text)
 
-    def say(self, text: str) -> None:
-        """A message, which must not land in the middle of the line."""
-        self._draw("")
-        say(text)
-
     def close(self) -> None:
-        self._draw("")
+        if self._is_terminal:
+            draw("")
 
     def _figures(self, swept: dict[int, Figures]) -> list[str]:
         rss_bytes = sum(figures["rss_bytes"] for figures in swept.values())
@@ -69,10 +63,3 @@ class LiveLine:
             last_whole_row = file.read().split(b"\n")[-2:-1]
         lines = (line.decode(errors="replace") for line in (header, *last_whole_row))
         return next(csv.DictReader(lines), {}).get("step") or ""
-
-    def _draw(self, text: str) -> None:
-        if self._is_terminal:
-            with contextlib.suppress(OSError):  # a closed terminal must not end the recording
-                columns = os.get_terminal_size(sys.stderr.fileno()).columns
-                print(ERASE + text[: columns - 1 if columns else None], end="", file=sys.stderr)
-                sys.stderr.flush()

@@ -67,7 +67,9 @@ class Load:
         if self._requests >= MAX_FAILURES and (failure := venue.failure()):
             raise CannotLoadError(f"the agent could not start there ({failure}).")
         if self._requests >= MAX_REQUESTS:
-            raise CannotLoadError("no agent answered. Can the job write to the runs directory?")
+            raise CannotLoadError(
+                "no agent answered. Can the job open more files, and write to the runs directory?"
+            )
         is_first = not self._requests
         if is_first and isinstance(venue, RunDirectory) and remote_exec(interpreter, venue):
             self._is_left_to_remote_exec = not injector.IS_AVAILABLE

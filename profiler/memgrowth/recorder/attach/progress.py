@@ -1,15 +1,14 @@
 """Tells the user where the agent is and where it is not, now and in the run's notes."""
 
 import time
-from collections.abc import Callable
 
 from memgrowth.recorder.attach.load import Load
 from memgrowth.recorder.attach.loader import Loader
+from memgrowth.recorder.messages import OUTSIDE_ONLY, say
 from memgrowth.recorder.recorder import Recorder
 from memgrowth.recorder.sampler import Figures
 
 PATIENCE_SECONDS = 5.0  # before we explain a wait
-OUTSIDE_ONLY = "from outside only, with no allocator statistics"
 NO_PYTHON = (
     "no CPython was found in the process or its children. --step-log with --log-file gives steps "
     "in any language."
@@ -19,8 +18,8 @@ NO_PYTHON = (
 class Progress:
     """The observer that drives the loader."""
 
-    def __init__(self, recorder: Recorder, say: Callable[[str], None]) -> None:
-        self._recorder, self._say = recorder, say
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
         self._loader = Loader(recorder.settings)
         self._said: set[str] = set()  # once for each cause, however many workers share it
         self._unanswered: set[Load] = set()
@@ -31,14 +30,14 @@ class Progress:
         self._review()
         overdue = any(map(_is_overdue, self._loader.loads.values()))
         if overdue and not self._found_python and self._is_new(NO_PYTHON):
-            self._say(f"Recording {OUTSIDE_ONLY}: {NO_PYTHON}")
+            say(f"Recording {OUTSIDE_ONLY}: {NO_PYTHON}")
 
     def close(self) -> None:
         """Nothing is left to do after `detach`."""
 
     def detach(self) -> None:
         for pid in self._loader.dismiss(self._recorder.recall_agents):
-            self._say(f"The agent in process {pid} is waiting for the GIL, and will leave then.")
+            say(f"The agent in process {pid} is waiting for the GIL, and will leave then.")
         self._review()
         if not self._found_python:
             self._recorder.note(f"Recorded {OUTSIDE_ONLY}: {NO_PYTHON}")
@@ -60,14 +59,14 @@ class Progress:
     def _tell_of(self, load: Load) -> None:
         if load.writers:
             if self._is_new("loaded"):
-                self._say(f"The agent is in process {load.pid}.")
+                say(f"The agent is in process {load.pid}.")
         elif load.obstacle:
             if self._is_new(load.obstacle):
                 text = f"Process {load.pid} is recorded {OUTSIDE_ONLY}: {load.obstacle}"
-                self._say(text)
+                say(text)
                 self._recorder.note(text)
         elif load.is_python and _is_overdue(load) and self._is_new(load.delay):
-            self._say(
+            say(
                 f"Process {load.pid} is recorded from outside for now: {load.delay}. "
                 "The agent will load when it next runs Python code."
             )

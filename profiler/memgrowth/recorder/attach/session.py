@@ -11,7 +11,9 @@ from pathlib import Path
 from memgrowth.errors import MemgrowthError
 from memgrowth.recorder.attach.job import Job
 from memgrowth.recorder.attach.live_line import LiveLine
+from memgrowth.recorder.messages import OUTSIDE_ONLY, say
 from memgrowth.recorder.recorder import Recorder
+from memgrowth.recorder.steplog.logfile import follow_log
 from memgrowth.store.manifest import Exit
 
 POLL_SECONDS = 0.05
@@ -20,17 +22,18 @@ POLL_SECONDS = 0.05
 def attach(
     recorder: Recorder, job: Job, seconds: float | None, outside: bool, log_file: Path | None
 ) -> None:
-    """Record until the job ends, the time is up, or we are told to stop."""
+    """Record until the job ends, the time is up, we are told to stop, or nothing can be stored."""
     with _stop_requests() as stop_requests:
         recorder.watch(job.pid)
         if log_file:
             _follow(recorder, log_file)
-        line = LiveLine(recorder.settings.journals)
-        line.say(f"Attached to process {job.pid}. Ctrl-C detaches, and the job goes on.")
-        recorder.observers.append(line)
+        say(f"Attached to process {job.pid}. Ctrl-C detaches, and the job goes on.")
+        recorder.observers.append(LiveLine(recorder.settings.journals))
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
 
         def is_over(wait_seconds: float) -> bool:
+            if recorder.manifest.is_cut_short or not recorder.directory.is_dir():
+                return True
             until = min(time.monotonic() + wait_seconds, deadline)
             while not (stop_requests or job.has_ended()):
                 if (now := time.monotonic()) >= until:
@@ -38,22 +41,22 @@ def attach(
                 time.sleep(min(until - now, POLL_SECONDS))
             return True
 
-        with _agents(recorder, line, outside):
+        with _agents(recorder, outside):
             recorder.record_until(is_over)
             ending = job.ending() if job.has_ended() else Exit("detached")
         recorder.finish(ending)
 
 
 @contextlib.contextmanager
-def _agents(recorder: Recorder, line: LiveLine, outside: bool) -> Iterator[None]:
+def _agents(recorder: Recorder, outside: bool) -> Iterator[None]:
     if outside or sys.platform != "linux":
         cause = "--outside was given" if outside else "attaching the agent needs Linux"
-        recorder.note(f"Recorded from outside only, with no allocator statistics: {cause}.")
+        recorder.note(f"Recorded {OUTSIDE_ONLY}: {cause}.")
         yield
         return
     from memgrowth.recorder.attach.progress import Progress  # imports what only Linux has
 
-    progress = Progress(recorder, line.say)
+    progress = Progress(recorder)
     recorder.observers.append(progress)
     try:
         yield
@@ -63,8 +66,6 @@ def _agents(recorder: Recorder, line: LiveLine, outside: bool) -> Iterator[None]
 
 
 def _follow(recorder: Recorder, log_file: Path) -> None:
-    from memgrowth.recorder.steplog import follow_log
-
     try:
         follow_log(recorder, log_file)
     except MemgrowthError:

@@ -18,10 +18,10 @@ CHUNK_BYTES = 65_536
 CLOSING_SECONDS = 5.0
 
 
-def follow_log(recorder: Recorder, path: str | Path) -> None:
+def follow_log(recorder: Recorder, path: Path) -> None:
     """Take steps from what is added to this file. Call it after `recorder.watch`."""
     assert recorder.manifest.pid is not None
-    log = LogFile(Path(path))
+    log = LogFile(path)
     recorder.observers.append(_Follower(log, LogSteps(recorder, recorder.manifest.pid)))
 
 

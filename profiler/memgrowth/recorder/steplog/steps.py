@@ -54,9 +54,7 @@ class LogSteps:
         if not self._steps:
             self._recorder.note(f"No line matched --step-log {self._pattern.pattern}")
         for name in sorted(self._not_numbers):
-            self._recorder.note(
-                f"The group {name!r} caught text that is no number, and not stored."
-            )
+            self._recorder.note(f"Text that is no number was left out of the group {name!r}.")
 
     def _write(self, match: re.Match[str]) -> None:
         start, cpu_at_start = time.monotonic(), time.thread_time()

@@ -21,10 +21,14 @@ class Venue(ABC):
     clock_skew_seconds = 0.0  # of the file server that holds the settings
 
     def code(self, script_path: str | None = None) -> str:
-        """What a process must run to start its agent. A script that holds it removes itself."""
-        loader = os.path.join(self.agent_directory, LOADER)
-        arguments = (loader, self.loader_ctime_ns, self.settings_path, self.clock_skew_seconds)
-        discard = f"discard({script_path!a})\n" if script_path else ""
+        """What a process must run to start its agent. A script that holds it removes itself.
+
+        Paths are passed as bytes, as the job's locale may not be ours.
+        """
+        loader = os.fsencode(os.path.join(self.agent_directory, LOADER))
+        settings = os.fsencode(self.settings_path)
+        arguments = (loader, self.loader_ctime_ns, settings, self.clock_skew_seconds)
+        discard = f"discard({os.fsencode(script_path)!a})\n" if script_path else ""
         return BOOT_SOURCE.read_text(encoding="utf-8") + discard + f"begin{arguments!a}\n"
 
     @abstractmethod
