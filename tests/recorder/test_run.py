@@ -2,12 +2,16 @@
 
 import os
 import pty
+import shlex
 import signal
 import sys
 
+import psutil
 import pytest
 
-from tests.support.command import JOBS, MEMGROWTH
+from memgrowth.recorder.opening import open_run
+from memgrowth.recorder.options import Options
+from tests.support.command import JOBS, MEMGROWTH, wait_for
 
 
 def test_streams_and_status_are_the_jobs_own(memgrowth_cli):
@@ -52,6 +56,32 @@ def test_a_signal_for_us_is_not_lost_behind_one_for_the_group(memgrowth_cli):
     run.send_signal(signal.SIGUSR1)
     run.send_signal(signal.SIGCONT)
     assert run.communicate(timeout=120)[0] == "1\n"
+
+
+def test_a_quit_for_the_group_leaves_no_core_file_of_ours(memgrowth_cli, tmp_path):
+    job = "trap 'exit 7' QUIT; echo ready; read line"
+    command = ("sh", "-c", 'ulimit -c "$(ulimit -Hc)"; exec "$@"', "sh", *MEMGROWTH)
+    run = memgrowth_cli.spawn(*command, "run", "--", "sh", "-c", job, cwd=tmp_path)
+    assert run.stdout.readline() == "ready\n"
+    wait_for(lambda: "cat" in [child.name() for child in psutil.Process(run.pid).children()])
+    os.killpg(run.pid, signal.SIGQUIT)
+    assert run.wait(120) == 7
+    assert not list(tmp_path.glob("core*"))
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("python -u jobs/train.py -m small", "train"),
+        ("python -m jobs.train --config small.py", "jobs.train"),
+        ("python -m paddle.distributed.launch --gpus 0,1 train.py", "train"),
+        ("python -m torch.distributed.run -m jobs.train", "jobs.train"),
+        ("/bin/pytest -m 'not slow' --config=small.py", "pytest"),
+    ],
+)
+def test_a_run_is_named_after_its_script(runs_dir, command, name):
+    _, manifest, _ = open_run(Options(), "run", shlex.split(command))
+    assert manifest.name == name
 
 
 def test_the_job_keeps_its_terminal_and_its_ctrl_c(memgrowth_cli):

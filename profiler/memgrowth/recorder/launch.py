@@ -11,6 +11,7 @@ import psutil
 
 from memgrowth.agent.settings import agent_environment
 from memgrowth.errors import MemgrowthError
+from memgrowth.recorder.messages import OUTSIDE_ONLY
 from memgrowth.recorder.opening import FAILURE_SUFFIX
 from memgrowth.recorder.recorder import Recorder
 from memgrowth.recorder.signals import SignalRelay
@@ -81,7 +82,7 @@ def _why_no_agent(recorder: Recorder) -> str:
         cause = f"the agent could not start ({failure.read_text(encoding='utf-8')})"
     else:
         cause = (
-            "the agent needs CPython 3.9 or later, started with our PYTHONPATH and without -I, -E "
-            "or -S. `memgrowth attach` needs no PYTHONPATH"
+            "the agent needs CPython 3.9 or later, run by this user and outside any container, "
+            "with our PYTHONPATH and without -I, -E or -S. `memgrowth attach` needs only the first"
         )
-    return f"Recorded from outside only, with no allocator statistics: {cause}."
+    return f"Recorded {OUTSIDE_ONLY}: {cause}."

@@ -21,6 +21,8 @@ from memgrowth.store.manifest import Manifest, Mode, write_manifest
 
 AGENT_SETTINGS = "agent.json"
 FAILURE_SUFFIX = ".failed"  # of the file beside it, in which an agent says why it could not start
+SCRIPT = re.compile(r"(?!-)\S+\.py")
+LAUNCHER = re.compile(r".+\.(launch|distributed\.run)")  # of torch, paddle, accelerate, deepspeed
 
 
 class CannotStoreError(MemgrowthError):
@@ -71,7 +73,8 @@ def _first_manifest(run_id: str, options: Options, mode: Mode, command: list[str
 def _name_of(command: list[str]) -> str:
     """The script or module, which says more than "python" does."""
     for before, word in zip(["", *command], command, strict=False):
-        if before == "-m" or re.fullmatch(r"\S+\.py", word):
+        is_module = before == "-m" and re.fullmatch(r"[\w.]+", word)
+        if (is_module and not LAUNCHER.fullmatch(word)) or SCRIPT.fullmatch(word):
             return Path(word).name.removesuffix(".py")
     return Path(command[0]).name if command else "job"
 

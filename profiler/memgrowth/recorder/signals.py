@@ -77,8 +77,12 @@ class SignalRelay:
         return was_seen
 
     def _post_witness(self) -> None:
-        if cat := shutil.which("cat", path=os.defpath):
-            quiet = subprocess.DEVNULL
+        if os.name == "posix" and shutil.which("cat", path=os.defpath):
             self._witness = subprocess.Popen(
-                [cat], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet
+                "ulimit -c 0; exec cat",  # at SIGQUIT, its core file would replace the job's
+                shell=True,
+                env={"PATH": os.defpath},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
             )
