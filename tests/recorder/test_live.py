@@ -1,6 +1,7 @@
 import json
 import re
 import socket
+import struct
 import sys
 import urllib.parse
 import urllib.request
@@ -113,6 +114,16 @@ def test_a_port_in_use_stops_the_job_from_starting(memgrowth_cli, runs_dir):
     assert (result.returncode, result.stdout) == (2, "")
     assert "--metrics-port" in result.stderr
     assert not list(runs_dir.iterdir())
+
+
+def test_metrics_are_served_under_any_name_and_a_hang_up_is_not_printed(memgrowth_cli):
+    port = free_port()
+    run = memgrowth_cli.start("run", "--metrics-port", port, "--name", "caf\udce9", "--", "cat")
+    memgrowth_cli.wait_until_recording()
+    with socket.create_connection(("127.0.0.1", port)) as probe:  # closes with a reset
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    assert 'run="caf?"' in fetch(port, "/metrics")
+    assert "Traceback" not in run.communicate()[1]
 
 
 def test_the_docs_name_every_metric():

@@ -35,7 +35,8 @@ class Metrics(Collector):
     """A figure that is not known is left out."""
 
     def __init__(self, manifest: Manifest, host: str, port: int) -> None:
-        self._labels = {"run": manifest.name, "run_id": manifest.id}
+        name = manifest.name.encode(errors="replace").decode()  # a label must be UTF-8
+        self._labels = {"run": name, "run_id": manifest.id}
         self._values: dict[str, float | None] = {}
         self._verdict: str = Verdict.INCONCLUSIVE
         registry = CollectorRegistry()
@@ -47,6 +48,8 @@ class Metrics(Collector):
                 f"Cannot serve metrics on {host}:{port}: {getattr(error, 'strerror', error)}. "
                 "Choose another --metrics-port or --metrics-host."
             ) from error
+        # A port scan or a health check that hangs up must leave no traceback in the job's log.
+        self._server.handle_error = lambda *_: None  # type: ignore[method-assign]
 
     def update(self, swept: dict[int, Figures], room: Room | None, report: Report | None) -> None:
         values = self._values | _swept_values(swept, room)
