@@ -25,6 +25,11 @@ def test_a_block_is_recorded_with_its_phases_and_values(runs_dir, capfd):
     assert "'label' is not a single number" in capfd.readouterr().err
 
 
+def test_a_number_can_name_a_run(runs_dir):
+    with memgrowth.record(3, quiet=True) as run:
+        assert run.name == "3"
+
+
 def test_step_keeps_no_reference(runs_dir):
     with memgrowth.record(quiet=True):
         value = np.ones(1)

@@ -28,7 +28,7 @@ def record(
     if trace not in ("auto", "always", "off"):
         raise MemgrowthError(f"trace is {trace!r}. Choose 'auto', 'always' or 'off'.")
     options = {
-        "name": name,
+        "name": None if name is None else str(name),
         "tags": {str(key): str(value) for key, value in (tags or {}).items()},
         "trace": trace,
         "quiet": quiet,
