@@ -94,11 +94,17 @@ def is_stopped_and_continued():
         os.kill(os.getpid(), signal.SIGSTOP)
 
 
-def sets_the_clock_back():
+def jump_clock(offset):
     before = time.time()
-    with open(os.environ["FAKETIME_TIMESTAMP_FILE"], "w") as offset:
-        offset.write("-1d")
-    assert time.time() < before - 80_000
+    with open(os.environ["FAKETIME_TIMESTAMP_FILE"], "w") as file:
+        file.write(offset)
+    assert abs(time.time() - before) > 80_000
+
+
+def sets_the_clock():
+    jump_clock("+1d")
+    steps()
+    jump_clock("-1d")
 
 
 steps()

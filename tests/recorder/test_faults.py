@@ -1,5 +1,6 @@
 """Whatever goes wrong, the job ends with its own output and status, and the run opens."""
 
+import json
 import os
 import random
 import shlex
@@ -12,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.command import JOBS, MEMGROWTH, wait_for
+from tests.support.attaching import system_python
+from tests.support.command import JOBS, MEMGROWTH, TIMEOUT_SECONDS, wait_for
 from tests.support.pythons import python
 
 STEP = ("--step", "__main__:step")
@@ -61,6 +63,14 @@ def test_an_unruly_job_is_recorded_unharmed(memgrowth_cli, habit):
     assert not recording.events_of("note")
 
 
+def test_a_job_that_becomes_a_daemon_outlives_its_recording(memgrowth_cli):
+    run = memgrowth_cli.start("run", *STEP, "--", sys.executable, JOBS / "becomes_a_daemon.py")
+    assert run.wait(120) == 7
+    stdout, stderr = run.communicate("", timeout=120)
+    assert stdout == "done\n" and "Traceback" not in stderr
+    assert memgrowth_cli.recording().steps.height >= 20
+
+
 def test_a_clock_that_jumps_leaves_the_times_in_order(memgrowth_cli, tmp_path):
     library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"), None)
     if library is None:
@@ -72,12 +82,14 @@ def test_a_clock_that_jumps_leaves_the_times_in_order(memgrowth_cli, tmp_path):
         "FAKETIME_NO_CACHE": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
     }
-    job = [sys.executable, JOBS / "unruly.py", "sets_the_clock_back"]
+    job = [sys.executable, JOBS / "unruly.py", "sets_the_clock"]
     assert memgrowth_cli("run", *STEP, "--", *job, env=environment).returncode == 7
     recording = memgrowth_cli.recording()
-    assert recording.steps["step"].to_list() == list(range(1, 41))
+    assert recording.steps["step"].to_list() == list(range(1, 61))
     assert recording.manifest.started < recording.samples["time"][0].timestamp()
-    assert recording.manifest.started < recording.manifest.ended
+    assert recording.steps["time"].is_sorted()
+    assert 0 < recording.manifest.ended - recording.manifest.started < TIMEOUT_SECONDS
+    assert recording.samples["time"].max().timestamp() <= recording.manifest.ended
 
 
 @pytest.mark.parametrize("version", ["3.12", "3.13", "3.14"])
@@ -96,13 +108,23 @@ def test_an_isolated_python_is_recorded_from_outside(memgrowth_cli, flag):
     assert memgrowth_cli.recording().steps["rss_bytes"].max() > 0
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_a_job_that_changes_user_is_recorded_from_outside(memgrowth_cli):
+    nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+    result = memgrowth_cli("run", "--", *nobody, system_python(), "-c", "print('done')", cwd="/")
+    assert (result.returncode, result.stdout) == (0, "done\n")
+    assert result.stderr.startswith("memgrowth: ")
+    assert "run by this user" in memgrowth_cli.recording().manifest.notes[0]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_killed_job_loses_no_step(memgrowth_cli, seed):
-    run, pid = start_stepping(memgrowth_cli, random.Random(seed).randrange(5, 100))
+    steps = random.Random(seed).randrange(5, 100)
+    run, pid = start_stepping(memgrowth_cli, steps)
     os.kill(pid, signal.SIGKILL)
     printed = run.stdout.read().split()
     assert run.wait(120) == 137
-    assert memgrowth_cli.report()["steps"] >= int(printed[-1] if printed else 5)
+    assert memgrowth_cli.report()["steps"] >= int(printed[-1] if printed else steps)
 
 
 def test_a_killed_recorder_leaves_the_job_running_and_the_run_readable(memgrowth_cli):
@@ -115,6 +137,23 @@ def test_a_killed_recorder_leaves_the_job_running_and_the_run_readable(memgrowth
     assert run.stdout.read().endswith("done\n")
     report = memgrowth_cli.report()
     assert report["steps"] >= 100 and report["ending"]["kind"] == "unknown"
+
+
+def test_a_crashed_run_opens_with_torn_journals_and_names_a_bad_manifest(memgrowth_cli, runs_dir):
+    run, _ = start_stepping(memgrowth_cli)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.communicate()
+    for journal in runs_dir.glob("*/journals/*-*"):
+        os.truncate(journal, max(journal.stat().st_size - 5, 0))
+    assert memgrowth_cli.report()["steps"] >= 29
+
+    (manifest,) = runs_dir.glob("*/run.json")
+    whole = manifest.read_text()
+    newer = json.dumps(json.loads(whole) | {"format": 99})
+    for content, complaint in ((whole[:40], "damaged"), (newer, "Upgrade")):
+        manifest.write_text(content)
+        result = memgrowth_cli("report", manifest.parent)
+        assert result.returncode == 2 and complaint in result.stderr
 
 
 @pytest.mark.parametrize("moment", ["pathlib.Path.rename", "shutil.rmtree"])
@@ -172,8 +211,13 @@ def test_no_other_user_can_write_what_the_agent_obeys(memgrowth_cli, runs_dir):
 
 
 def test_secrets_are_not_stored(memgrowth_cli, runs_dir):
-    script = f"{sys.executable} -c 'import time; time.sleep(0.5)' --token=hunter2; true"
+    script = f"{sys.executable} -c 'input()' --token=hunter2; true"
     environment = os.environ | {"API_KEY": "hunter2"}
-    memgrowth_cli("run", "--", "sh", "-c", script, "db://me:hunter2@db", env=environment)
+    run = memgrowth_cli.start("run", "sh", "-c", script, "db://me:hunter2@db", env=environment)
+    memgrowth_cli.wait_until_recording()
+    wait_for(lambda: len(memgrowth_cli.recording().events_of("process")) == 2)
+    run.communicate("\n")
     files = [path for path in runs_dir.rglob("*") if path.is_file()]
     assert files and not any(b"hunter2" in path.read_bytes() for path in files)
+    commands = [event["command"] for event in memgrowth_cli.recording().events_of("process")]
+    assert all("--token=***" in str(each) and "hunter2" not in str(each) for each in commands)
