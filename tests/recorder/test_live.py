@@ -131,13 +131,14 @@ def test_the_docs_name_every_metric():
     assert set(re.findall(r"^\| `memgrowth_(\w+)`", page, re.M)) == {*metrics.GAUGES, "verdict"}
 
 
-def last_room(used_mib, limit=CGROUP, cache_mib=0, rss_mib=100):
+def last_room(used_mib, limit=CGROUP, cache_mib=0, kernel_mib=0, rss_mib=100):
     """After one sweep a second."""
     headroom = Headroom()
     for second, used in enumerate(used_mib):
         system = {
             "host_available_bytes": (1024 - used) * MIB if limit.source == "host" else 8 * GIB,
-            "cgroup_usage_bytes": (used + cache_mib) * MIB,
+            "cgroup_usage_bytes": (used + cache_mib + kernel_mib) * MIB,
+            "cgroup_kernel_bytes": kernel_mib * MIB,
             "cgroup_cache_bytes": cache_mib * MIB,
         }
         room = headroom.measure(second, limit, {1: {"rss_bytes": rss_mib * MIB}}, system)
@@ -151,8 +152,9 @@ def test_the_limit_is_near_when_little_is_left_or_soon_will_be():
     assert (climbing.is_near, climbing.seconds_left) == (True, pytest.approx(22.4))
 
 
-def test_page_cache_one_jump_and_other_jobs_are_no_near_limit():
+def test_the_kernels_caches_one_jump_and_other_jobs_are_no_near_limit():
     assert not last_room([300] * 5, cache_mib=720).is_near
+    assert not last_room([300] * 5, kernel_mib=720).is_near
     assert not last_room([100] * 20 + [800] * 5).is_near
     host = Limit(GIB, "host")
     assert not last_room([950] * 5, host, rss_mib=20).is_near

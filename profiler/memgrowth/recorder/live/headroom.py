@@ -13,6 +13,8 @@ SOON_SHARE = 0.3
 SOON_SECONDS = 60
 TREND_SECONDS = 30
 SHORTEST_TREND_SECONDS = 0.5
+# Where kernel memory is large, it is the caches of file names, which go as page cache does.
+DROPPABLE = ("cgroup_cache_bytes", "cgroup_kernel_bytes")
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,8 @@ class Headroom:
         if limit.source == "address-space":
             room = limit.bytes - max(figures.get("virtual_bytes", 0) for figures in swept.values())
         elif limit.source == "cgroup" and "cgroup_usage_bytes" in system:
-            held = system["cgroup_usage_bytes"] - system.get("cgroup_cache_bytes", 0)
-            room = limit.bytes - held
+            droppable = sum(system.get(name, 0) for name in DROPPABLE)
+            room = limit.bytes - (system["cgroup_usage_bytes"] - droppable)
             memory = min(memory, room)
         room = max(room, 0)
         seconds = self._seconds_left(now, limit, room)
