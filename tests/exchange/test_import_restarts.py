@@ -123,3 +123,9 @@ def test_series_under_an_unknown_label_are_not_mixed(imported_all):
     times = [time for time in clock(20) for _ in "ab"]
     runs = imported_all(table(time=times, service=["a", "b"] * 20, rss_bytes=[1, 2] * 20))
     assert [run.steps["rss_bytes"].unique().to_list() for run in runs] == [[1], [2]]
+
+
+def test_numbered_workers_are_not_mixed(imported_all):
+    times = [time + worker / 100 for time in clock(20) for worker in (0, 1)]
+    runs = imported_all(table(time=times, worker=[0, 1] * 20, rss_bytes=[1, 2] * 20))
+    assert [run.steps["rss_bytes"].unique().to_list() for run in runs] == [[1], [2]]

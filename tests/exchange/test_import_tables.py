@@ -1,9 +1,12 @@
 """A table gives the same rows however it was saved, or a message that names the cause."""
 
+import io
 from datetime import UTC, datetime, timedelta
 
+import polars as pl
 import pytest
 
+from memgrowth.analysis.assessment import assess
 from memgrowth.errors import MemgrowthError
 from memgrowth.exchange.importing import formats, readings
 
@@ -38,6 +41,13 @@ SAVED = {
     "an index and a trailing comma": ",step,time,rss_mib,\n0,1,0.5,999.5,\n1,2,1.5,1000.25,\n"
     "2,3,2.5,1536,\n",
     "cut short": CLEAN + "4,3.5,15",
+    "cut short in a step": "time,rss_mib,step\n0.5,999.5,01\n1.5,1000.25,02\n2.5,1536,03\n3.5,9,0",
+    "no last line end": CLEAN.strip(),
+    "exponents with commas": "step;time;rss_mib\n1;0,5;9,995E+02\n2;1,5;1,00025E+03\n"
+    "3;2,5;1,536E+03\n",
+    "markdown": "|step|time|rss_mib|\n|--:|---|---|\n|1|0.5|999.5|\n"
+    "|2|1.5|1000.25|\n|3|2.5|1536|\n",
+    "psql": CLEAN.replace(",", " | ").replace("mib\n", "mib\n----+----+----\n") + "(3 rows)\n",
 }
 
 
@@ -61,6 +71,7 @@ def test_a_table_reads_the_same_however_it_was_saved(imported, form):
         lambda t: t.strftime("%d.%m.%Y %H:%M:%S"),
         lambda t: t.strftime("%d %b %Y %H:%M"),
         lambda t: t.strftime("%a %b %d %H:%M:%S UTC %Y"),
+        lambda t: t.strftime("%Y%m%d%H%M%S"),
         lambda t: t.timestamp(),
         lambda t: int(t.timestamp() * 1e3),
         lambda t: int(t.timestamp() * 1e9),
@@ -75,6 +86,38 @@ def test_dates_are_read_in_any_spelling(imported, spell):
 def test_a_time_of_day_runs_on_past_midnight(imported):
     steps = imported("time,rss_bytes\n23:59:59,1\n00:00:00,2\n00:00:01,3\n").steps
     assert steps["time"].dt.epoch("s").to_list() == [86_399, 86_400, 86_401]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "pattern", "seconds"),
+    [
+        ("23:00:00", "1 day, 1:00:00.5", None, [82_800, 90_000.5]),
+        ("0 days 00:00:01", "2 days 00:00:00", None, [1, 172_800]),
+        ("11:59 PM", "12:01 AM", "%I:%M %p", [86_340, 86_460]),
+        ("01/01/1970 0:0:1.25", "01/01/1970 0:0:1.5", "%d/%m/%Y %H:%M:%S.%f", [1.25, 1.5]),
+    ],
+)
+def test_times_are_read_as_python_writes_them(imported, first, second, pattern, seconds):
+    steps = imported(f"time;rss_bytes\n{first};1\n{second};2\n", time_format=pattern).steps
+    assert (steps["time"].dt.epoch("ms") / 1000).to_list() == seconds
+
+
+def test_a_time_that_was_cut_short_is_not_a_day_in_1970(imported):
+    recording = imported("rss_bytes,time\n5,1741946400\n6,1741946410\n7,17419")
+    assert recording.steps["rss_bytes"].to_list() == [5, 6]
+    assert "cut short" in recording.manifest.notes[0]
+
+
+def test_a_zero_does_not_turn_three_decimals_into_thousands(imported):
+    steps = imported("step,rss_gb\n0,0\n1,1.002\n2,1.010\n").steps
+    assert steps["rss_bytes"].to_list() == [1_002_000_000, 1_010_000_000]
+
+
+def test_parquet_columns_that_hold_no_figure_are_passed_over(imported):
+    content = io.BytesIO()
+    table = {"step": [1], "rss_bytes": [5], "digest": [b"\xff"], "shape": [[1, 2]]}
+    pl.DataFrame(table).write_parquet(content)
+    assert imported(content.getvalue()).steps["rss_bytes"].to_list() == [5]
 
 
 def test_a_date_and_a_time_of_day_are_one_moment(imported):
@@ -121,6 +164,8 @@ def test_what_is_ambiguous_is_asked_for(imported, text, message, choices, first_
         ("step,rss_bytes\n1,5\n2.5,6\n", "Line 3 has '2.5' in 'step'"),
         ("step,rss_mb\n1,5\n2,6,5\n", "Line 3 has more cells"),
         ("time,rss_bytes\n2025-03-14,5\nnoon,6\n", "Line 3 has 'noon'"),
+        ("time_s,rss_bytes\n1741946400000,5\n", "Line 2 has '1741946400000'"),
+        ("key,value,step\n", "no rows"),
         ("step,mem\n1,5 MiB\n2,6 MiB\n3,7\n", "Line 4 has '7'"),
         ("time,mem_available_bytes\n1,5\n", "free"),
         (CLEAN.encode("utf-16"), "UTF-16"),
@@ -177,6 +222,26 @@ def test_rss_is_chosen_and_its_neighbours_are_kept(imported):
     text = "step,vms_mib,peak_mib,gpu_mem_mib,rss_mib,note\n1,9,8,7,6,a\n2,9,7,7,6,b\n"
     row = imported(text).steps.row(0, named=True)
     assert (row["rss_bytes"], row["step_peak_bytes"], row["value:vms_mib"]) == (6 * MIB, 8 * MIB, 9)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "choices"),
+    [
+        ("rss_mib,peak_mib", "900,{}", {}),
+        ("rss_mib,max_rss_kib", "900,{}000", {}),
+        ("rss_bytes,peak_bytes", "900000000,{}000000", {}),
+        ("rss,peak", "900 MiB,{} MiB", {}),
+        ("rss,peak_rss", "900,{}", {"unit_bytes": MIB}),
+    ],
+)
+def test_a_rising_mark_beside_flat_memory_is_peak_only(imported, header, row, choices):
+    rows = "".join(f"{step},{row.format(950 + 2 * step)}\n" for step in range(120))
+    assert assess(imported(f"step,{header}\n{rows}", **choices)).verdict == "peak-only"
+
+
+def test_a_peak_below_the_memory_is_not_its_peak(imported):
+    steps = imported("step,rss_mib,peak_mib\n1,900,5\n2,900,6\n").steps
+    assert steps["peak_bytes"].count() == steps["step_peak_bytes"].count() == 0
 
 
 def test_a_time_column_of_durations_does_not_reorder_the_steps(imported):

@@ -104,6 +104,14 @@ def test_mlflow_is_a_whole_host_in_decimal_megabytes(imported):
     assert "whole host" in assess(recording).notes[0]
 
 
+def test_an_mlflow_chart_gives_its_memory_metric_alone(imported):
+    steps = imported(
+        "Run,Run ID,metric,step,timestamp,value\n"
+        "a,r,rss_mib,7,2025-03-14 10:00:00,5\na,r,loss,8,2025-03-14 10:00:01,0.5\n"
+    ).steps
+    assert steps.select("step", "rss_bytes").rows() == [(7, 5 * MIB)]
+
+
 def test_each_grafana_legend_is_a_run(imported_all):
     runs = imported_all(
         '"Time","api-1","api-2"\n2025-03-14 10:00:00,990 MiB,1.50 GiB\n'

@@ -13,6 +13,7 @@ from memgrowth.store import columns
 
 FIRST_ROWS = 2_000  # of a sample, that follow one another in the file
 LABEL_NAMES = {"pod", "pod_name", "container", "container_id", "instance", "series", "attempt"}
+LABEL_NAMES |= {"process", "process_name", "worker", "worker_id", "local_rank", "global_rank"}
 RUN_NAMES = {"run", "run_id", "run_name", "run_uuid"}
 OWN_HEADER = [column.name for column in columns.STEPS[:16]]
 
@@ -20,6 +21,7 @@ OWN_HEADER = [column.name for column in columns.STEPS[:16]]
 @dataclass(frozen=True)
 class Layout:
     memory: list[Memory]  # several are as many series
+    peak: Memory | None  # a high-water column beside it, which tells a rising peak from a leak
     step: str | None
     time: list[str]  # one, or a date and a time of day
     run: str | None
@@ -43,7 +45,10 @@ def find_layout(sample: pl.DataFrame, choices: Choices) -> Layout:
     others = [name for name in rest if stored.get(name, "value:").startswith(columns.VALUE_PREFIX)]
     labels = [] if is_own else _labels(sample.head(FIRST_ROWS), others, time or [str(step)], stored)
     kept = {name: to for name, to in stored.items() if name not in labels}
-    return Layout(memory, step, time, run, labels, kept if len(memory) == 1 else {}, is_own)
+    if len(memory) > 1:
+        return Layout(memory, None, step, time, run, labels, {}, is_own)
+    peak = None if {"peak_bytes", "step_peak_bytes"} & set(kept.values()) else _peak(rest)
+    return Layout(memory, peak, step, time, run, labels, kept, is_own)
 
 
 def _refuse_other_tables(names: list[str]) -> None:
@@ -83,7 +88,7 @@ def _memory(sample: pl.DataFrame, names: list[str], choices: Choices) -> list[Me
         if not chosen or len({headers.metric_of(name) for name in best}) > 1:
             raise MemgrowthError(
                 f"It is not clear which of {listed(best or names)} is the memory. "
-                "Name it with --column."
+                "Name it with --column, once for each series."
             )
     memory = [headers.describe_memory(name) for name in chosen]
     for each in memory:
@@ -94,6 +99,13 @@ def _memory(sample: pl.DataFrame, names: list[str], choices: Choices) -> list[Me
     if len({each.series for each in memory}) > 1:  # legends such as node-1 and worker-2 are names
         return [replace(each, series="process") if not each.unit else each for each in memory]
     return memory
+
+
+def _peak(names: list[str]) -> Memory | None:
+    own = (name for name in names if not name.endswith("__MAX"))  # a band around a chart's line
+    peaks = [name for name in own if headers.describe_memory(name).series == "high-water"]
+    bare = [name for name in peaks if headers.plain_name(name) == "peak"]
+    return next(map(headers.describe_memory, headers.best_memory(peaks) or bare), None)
 
 
 def _only_number(sample: pl.DataFrame, names: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from memgrowth.quantities import UNIT_BYTES
 
 MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "no data"]
 WITH_UNIT = r"^(.*\d)\s*([A-Za-z]+)$"
+EXPONENT = r"[eE][-+]?\d+$"
 # Spellings that only one kind of decimal mark can explain.
 PROOF = r"^-?(0{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d{{4,}}{0}\d+|[\d{1}\s]+[{1}\s]\d{{3}}{0}\d+|\d{{1,3}}({1}\d{{3}}){{2,}})$"  # noqa: E501
 PROVES_COMMA = PROOF.format(",", r"\.")
@@ -39,7 +40,8 @@ def size_bytes(text: pl.Expr, decimal: str, unit_bytes: int | None) -> pl.Expr:
 
 def find_decimal(sample: pl.DataFrame, memory: str, unit_bytes: int | None) -> str:
     """The file's decimal mark. Only 1,234 and 1.234 can be read both ways."""
-    amounts = sample.select(pl.all().str.strip_chars().str.replace(WITH_UNIT, "${1}"))
+    bare = pl.all().str.strip_chars().str.replace(WITH_UNIT, "${1}")
+    amounts = sample.select(bare.str.replace(EXPONENT, "0000"))  # no mark in 1,234E+09 groups
     own = amounts[memory].drop_nulls()
     for cells in (own, pl.concat(amounts.get_columns())):
         comma, point = (
@@ -51,7 +53,7 @@ def find_decimal(sample: pl.DataFrame, memory: str, unit_bytes: int | None) -> s
     for mark, other in (".,", ",."):
         marked = own.filter(own.str.contains(rf"^\d+[{mark}]\d{{3}}$"))
         # Whoever writes 999 with no decimals does not write 1.000 with three.
-        is_grouped = own.str.contains(r"^\d+$").any() and marked.str.ends_with("0").any()
+        is_grouped = own.str.contains(r"^\d{3}$").any() and marked.str.ends_with("0").any()
         if marked.len() and (is_grouped or unit_bytes == 1):
             return other
         if marked.len() and mark == ",":

@@ -24,7 +24,8 @@ NUMBER_OR_DATE = re.compile(
     r"[-+]?\d[\d.,\s]*(e[-+]?\d+)?\s*[a-z%]{0,5}|\d+[-/.]\d+[-/.]\d+(\s.*|T.*)?", re.I
 )
 PSRECORD_LAST_WORDS = "Process finished"
-NOT_DATA = r"(?i)^\s*(#|```|(total|sum|average|mean)\s*$)"
+NOT_DATA = r"(?i)^\s*(#|```|(total|sum|average|mean|[-+=:]{3,}|\(\d+ rows\))\s*$)"
+TAIL_ROWS = 10  # that a last line is compared with
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,14 @@ class Sheet:
     cells: pl.LazyFrame  # has the named columns, ROW_NUMBER and OVERFLOW
     names: list[str]
     is_text: bool = False
-    ends_mid_line: bool = False  # as a file that is still being written may
+    was_cut_short: bool = False  # and its last line is left out
 
 
 def read_parquet(path: Path) -> Sheet:
     table = pl.scan_parquet(path, glob=False)
     check_row_count(table.select(pl.len()).collect().item())
-    names = [name for name, dtype in table.collect_schema().items() if not dtype.is_nested()]
+    schema = table.collect_schema()
+    names = [name for name, kind in schema.items() if not (kind.is_nested() or kind == pl.Binary)]
     cells = table.select(pl.col(pl.Duration).dt.total_microseconds() / 1e6, pl.exclude(pl.Duration))
     cells = cells.select(pl.selectors.by_name(names).cast(pl.String))
     overflow = pl.lit(None, pl.String).alias(OVERFLOW)
@@ -61,16 +63,40 @@ def read_text(path: Path, head: str) -> Sheet:
         )
     else:
         cells = _scan(path, [*names, OVERFLOW], separator, line_end, skipped)
-    is_remark = pl.nth(1).str.contains(NOT_DATA)
+    cut_line = _cut_line(cells) if _ends_mid_line(path, line_end) else None
+    if cut_line:
+        cells = cells.filter(pl.col(ROW_NUMBER) < cut_line)
+    is_remark = pl.coalesce(pl.nth(1), pl.nth(2)).str.contains(NOT_DATA)
     if names[0] == RUN.name:  # a run may be called "total", but then it has a host
         is_remark &= pl.nth(2).is_null()
     cells = cells.remove(is_remark)
     cells = cells.remove(pl.nth(2).str.strip_chars() == header[1])  # where files were joined
+    named = [name for name in names if not name.startswith("\0")]
+    return Sheet(cells, named, is_text=True, was_cut_short=bool(cut_line))
+
+
+def _ends_mid_line(path: Path, line_end: str) -> bool:
     with path.open("rb") as file:
         file.seek(-1, os.SEEK_END)
-        ends_mid_line = file.read() != line_end.encode()
-    named = [name for name in names if not name.startswith("\0")]
-    return Sheet(cells, named, is_text=True, ends_mid_line=ends_mid_line)
+        return file.read() != line_end.encode()
+
+
+def _cut_line(cells: pl.LazyFrame) -> int | None:
+    """The last line's number, if it ends in a size, step or time that is shorter than those above.
+
+    A killed job leaves such a line, which would look like a fall, a restart, or a day in 1970.
+    """
+    end = cells.select(pl.col(ROW_NUMBER).max()).collect(engine="streaming").item() or 0
+    tail = cells.filter(pl.col(ROW_NUMBER) + TAIL_ROWS > end).collect(engine="streaming")
+    filled = [column for column in tail.drop(ROW_NUMBER) if column.tail(1).count()]
+    if not filled:
+        return None
+    whole = (
+        filled[-1].str.extract(r"^\s*(\d.*)").str.replace(r"[.,]\d*", "")
+    )  # a fraction may be short
+    *above, last = whole.str.len_chars()
+    shortest = min(filter(None, above), default=0)
+    return end if last and last < shortest else None
 
 
 def line_end_of(head: str) -> str:

@@ -16,11 +16,16 @@ DATES = (
 CLOCKS = ("%H:%M:%S%.f", "%H:%M:%S,%3f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
 ZONES = ("", "%#z", " %#z", " UTC", " GMT")
 OTHER_FORMATS = ("%a %B %d %H:%M:%S %Y", "%a %B %d %H:%M:%S UTC %Y", "%a, %d %B %Y %H:%M:%S GMT")
+# As Unix milliseconds it would be five centuries away.
+DIGITS_ALONE, DIGITS_ALONE_FORMAT = r"^20\d{12}$", "%Y%m%d%H%M%S"
+NAMES_A_DATE = re.compile(r"%-?[YymbBdejFDcxs]")
 DAY_AND_MONTH = re.compile(r"\d\d?([/-])\d\d?[/-](\d{4}|\d\d)\b")
-CLOCK_ALONE = r"^(\d+):(\d\d):(\d\d(?:\.\d+)?)$"
+# Days come first as Python and pandas write them, or as ps and Slurm do.
+CLOCK_ALONE = r"^(?:(\d+)(?: days?,? |-))?(\d+):(\d\d):(\d\d(?:\.\d+)?)$"
 
 DAY_SECONDS = 86_400
 EARLIEST_UNIX_SECONDS = 3e8  # 1979; as elapsed time it would be ten years
+LATEST_UNIX_SECONDS = 1e10  # 2286: a later time is in another unit than was thought
 SPREADSHEET_DAYS = (40_000, 55_000)  # 2009 to 2050, in days from 1899-12-30
 SPREADSHEET_UNIX_DAY = 25_569
 SPREADSHEET_LONGEST_GAP = 0.05  # as days, an hour; as seconds, faster than most logs
@@ -30,10 +35,12 @@ def parse_times(cells: pl.Series, time_format: str | None, decimal: str) -> pl.S
     """Null where a cell is no time. A time with no zone is taken for UTC."""
     cells = cells.str.strip_chars()
     if time_format and "%" in time_format:
-        return _strptime(cells, time_format)
+        return _from_pattern(cells, time_format)
     first = cells.drop_nulls().head(1)
     if first.is_empty():
         return cells.cast(pl.Int64).cast(TIME)
+    if not time_format and first.str.contains(DIGITS_ALONE).item():
+        return _strptime(cells, DIGITS_ALONE_FORMAT)
     if _numbers(first, decimal).count():
         return _from_numbers(_numbers(cells, decimal), time_format)
     if first.str.contains(CLOCK_ALONE).item():
@@ -44,6 +51,7 @@ def parse_times(cells: pl.Series, time_format: str | None, decimal: str) -> pl.S
 
 
 def from_seconds(seconds: pl.Series) -> pl.Series:
+    seconds = seconds.set(~(seconds.abs() < LATEST_UNIX_SECONDS).fill_null(False), None)
     return (seconds * 1e6).round().cast(pl.Int64, strict=False).cast(TIME)
 
 
@@ -75,13 +83,26 @@ def _from_numbers(values: pl.Series, time_format: str | None) -> pl.Series:
     return from_seconds(values * next(unix_units, 1))
 
 
+def _from_pattern(cells: pl.Series, pattern: str) -> pl.Series:
+    """The pattern is Python's, whose %f is a fraction. To polars it is a count of nanoseconds."""
+    pattern = re.sub(r"(?<![.,])%f", "%6f", pattern).replace(".%f", "%.f").replace(",%f", ",%3f")
+    if NAMES_A_DATE.search(pattern):
+        return _strptime(cells, pattern)
+    times = _strptime("1970-01-01 " + cells, "%F " + pattern)
+    return _past_midnights(times.dt.epoch("us") / 1e6)
+
+
 def _from_clock(cells: pl.Series) -> pl.Series:
-    hours, minutes, seconds = (
-        cells.str.extract(CLOCK_ALONE, i).cast(pl.Float64) for i in (1, 2, 3)
+    days, hours, minutes, seconds = (
+        cells.str.extract(CLOCK_ALONE, i).cast(pl.Float64) for i in (1, 2, 3, 4)
     )
-    total = hours * 3600 + minutes * 60 + seconds
-    midnights = (total.forward_fill().diff() < -DAY_SECONDS / 2).fill_null(False).cum_sum()
-    return from_seconds(total + midnights.cast(pl.Int64) * DAY_SECONDS)
+    total = days.fill_null(0) * DAY_SECONDS + hours * 3600 + minutes * 60 + seconds
+    return from_seconds(total) if days.count() else _past_midnights(total)
+
+
+def _past_midnights(seconds: pl.Series) -> pl.Series:
+    midnights = (seconds.forward_fill().diff() < -DAY_SECONDS / 2).fill_null(False).cum_sum()
+    return from_seconds(seconds + midnights.cast(pl.Int64) * DAY_SECONDS)
 
 
 def _from_day_and_month(cells: pl.Series, mark: str, year: str) -> pl.Series:

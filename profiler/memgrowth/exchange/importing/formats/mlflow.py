@@ -14,13 +14,18 @@ SYSTEM_PREFIX = "system/"
 
 
 def recognises(sheet: Sheet) -> bool:
-    return {"key", "value"} <= set(map(headers.plain_name, sheet.names))
+    """A chart's download has `metric` for `key`. So may Grafana's, but it has no run id."""
+    names = set(map(headers.plain_name, sheet.names))
+    return {"key", "value"} <= names or {"run_id", "metric", "value"} <= names
 
 
 def read(sheet: Sheet, choices: Choices) -> Readings:
-    key, value = (headers.find_named(name, sheet.names) for name in ("key", "value"))
+    spelled = {headers.plain_name(name): name for name in sheet.names}
+    key, value = spelled.get("key") or spelled["metric"], spelled["value"]
     keys = pl.col(key).str.strip_chars()
     present = sorted(sheet.cells.select(keys.drop_nulls().unique()).collect()[key])
+    if not present:
+        raise MemgrowthError("It has no rows with a key. Check that the run logged a metric.")
     chosen = [headers.find_named(name, present) for name in choices.columns]
     chosen = chosen or headers.best_memory(present)
     if len(chosen) != 1:
@@ -34,4 +39,6 @@ def read(sheet: Sheet, choices: Choices) -> Readings:
         unused.add(headers.step_name(sheet.names) or key)
     cells = sheet.cells.filter(keys == metric).with_columns(pl.col(value).alias(metric))
     names = [name for name in sheet.names if name not in unused]
-    return table.read(Sheet(cells, [*names, metric]), replace(choices, columns=(metric,)))
+    return table.read(
+        replace(sheet, cells=cells, names=[*names, metric]), replace(choices, columns=(metric,))
+    )

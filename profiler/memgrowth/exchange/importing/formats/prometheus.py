@@ -13,6 +13,7 @@ from memgrowth.exchange.importing.times import from_seconds
 from memgrowth.units import format_size
 
 MAX_JSON_BYTES = 2**28  # about ten million points; parsed, they take eight times as much
+WHAT_TO_SAVE = "Save what /api/v1/query_range returns, or a CSV."
 UNNAMED = "the query's result"  # sum() and arithmetic drop a metric's name
 
 
@@ -25,12 +26,11 @@ def read(path: Path, choices: Choices) -> Readings:
         return _readings(_results(json.loads(path.read_bytes())), choices)
     except json.JSONDecodeError as error:
         raise MemgrowthError(
-            f"Line {error.lineno} is not JSON ({error.msg}). Save the query's answer again."
+            f"It is not one JSON document (line {error.lineno}: {error.msg}). {WHAT_TO_SAVE}"
         ) from error
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise MemgrowthError(
-            "It is JSON, but not a Prometheus range query's answer. "
-            "Save what /api/v1/query_range returns, or a CSV."
+            f"It is JSON, but not a Prometheus range query's answer. {WHAT_TO_SAVE}"
         ) from error
 
 

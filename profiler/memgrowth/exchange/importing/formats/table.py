@@ -13,6 +13,8 @@ from memgrowth.store import columns
 
 SPREAD_ROWS = 5_000
 PSRECORD_COLUMNS = {"mem_real", "real_mb"}
+PEAK = "peak"
+LOWEST_PEAK_SHARE = 0.9  # of the memory: a column that is lower is the peak of something else
 FAULT = "fault"  # the name of a row's first unreadable cell
 
 
@@ -27,8 +29,7 @@ def read(sheet: Sheet, choices: Choices) -> Readings:
     if not layout.is_own:
         rows = rows.filter(pl.col("rss_bytes") > 0)  # tools write 0 for a process that has gone
     notes = headers.unit_notes(first, choices)
-    if sheet.ends_mid_line and _ends_short(rows):
-        rows = rows.head(-1)
+    if sheet.was_cut_short:
         notes.append("The last line looks cut short, and was left out.")
     has_pids = "pid" in rows.columns and rows["pid"].count() > 0
     return Readings(
@@ -49,12 +50,6 @@ def _sample(sheet: Sheet) -> pl.DataFrame:
     return chosen.select(sheet.names).collect(engine="streaming")
 
 
-def _ends_short(rows: pl.DataFrame) -> bool:
-    """A number that has lost a digit is a tenth of its neighbour, and would look like a fall."""
-    sizes = rows["rss_bytes"].drop_nulls()
-    return sizes.len() > 1 and bool(sizes[-1] < sizes[-2] / 5)
-
-
 def _series(
     sheet: Sheet, layout: Layout, memory: headers.Memory, decimal: str, choices: Choices
 ) -> pl.DataFrame:
@@ -71,6 +66,7 @@ def _series(
         pl.col(ROW_NUMBER).alias(LINE),
         pl.coalesce(faults).cast(pl.Categorical).alias(FAULT),
         *(value.alias(stored[name]) for name, value in values.items()),
+        *_peak(layout, decimal, choices),
         **_text_columns(layout, memory.name),
     ).collect(engine="streaming")
     for line, name in rows.select(LINE, FAULT).drop_nulls().head(1).iter_rows():
@@ -79,7 +75,7 @@ def _series(
         rows = rows.with_columns(unguarded(pl.col(pl.String).exclude("time")))
     if layout.time:
         rows = _with_times(rows, " ".join(layout.time), decimal, choices)
-    return _with_peaks(rows.drop(FAULT), layout, choices)
+    return rows.drop(FAULT) if layout.is_own else _with_peaks(rows.drop(FAULT))
 
 
 def _value(name: str, stored: str, decimal: str, unit_bytes: int | None) -> pl.Expr:
@@ -124,24 +120,28 @@ def _with_times(rows: pl.DataFrame, name: str, decimal: str, choices: Choices) -
     return rows.with_columns(time=times)
 
 
-def _with_peaks(rows: pl.DataFrame, layout: Layout, choices: Choices) -> pl.DataFrame:
-    """A high-water column beside the memory tells a rising peak from a leak."""
-    if {"peak_bytes", "step_peak_bytes"} & set(rows.columns):
+def _peak(layout: Layout, decimal: str, choices: Choices) -> list[pl.Expr]:
+    """It is in the memory's unit, unless its name says another."""
+    peak, memory = layout.peak, layout.memory[0]
+    if not peak:
+        return []
+    is_alike = peak.unit in (None, memory.unit)
+    unit_bytes = memory.unit_bytes(choices) if is_alike else peak.unit_bytes(Choices())
+    return [numbers.size_bytes(pl.col(peak.name), decimal, unit_bytes).alias(PEAK)]
+
+
+def _with_peaks(rows: pl.DataFrame) -> pl.DataFrame:
+    """A mark that never falls is the peak so far. It is a step's peak where it sets a record."""
+    if PEAK in rows.columns:
+        peaks, rows = rows[PEAK], rows.drop(PEAK)
+        if (peaks >= LOWEST_PEAK_SHARE * rows["rss_bytes"]).sum() > peaks.count() / 2:
+            is_so_far = peaks.drop_nulls().is_sorted()
+            rows = rows.with_columns(peaks.alias("peak_bytes" if is_so_far else "step_peak_bytes"))
+    if "peak_bytes" not in rows.columns or "step_peak_bytes" in rows.columns:
         return rows
-    for name in headers.best_memory(n for n in layout.stored if _is_peak(n, layout))[:1]:
-        unit_bytes = headers.describe_memory(name).unit_bytes(choices)
-        peaks = (rows[layout.stored[name]] * unit_bytes).round().cast(pl.Int64, strict=False)
-        is_so_far = peaks.drop_nulls().is_sorted()
-        return rows.with_columns(peaks.alias("peak_bytes" if is_so_far else "step_peak_bytes"))
-    return rows
-
-
-def _is_peak(name: str, layout: Layout) -> bool:
-    peak, memory = headers.describe_memory(name), layout.memory[0]
-    is_copy = name.endswith("__MAX")  # Weights & Biases's band around a line
-    return (
-        peak.series == "high-water" and bool(peak.unit) and peak.unit == memory.unit and not is_copy
-    )
+    mark = pl.col("peak_bytes").forward_fill()
+    is_record = mark > mark.cum_max().shift()
+    return rows.with_columns(step_peak_bytes=pl.when(is_record).then(mark).otherwise("rss_bytes"))
 
 
 def _unreadable(sheet: Sheet, line: int, name: str) -> MemgrowthError:
