@@ -29,12 +29,16 @@ def printed(printer, *arguments, stream=io.StringIO):
     return Text.from_ansi(output.getvalue()).plain
 
 
+def reports(run):
+    return printed(print_assessment, run.assessment), report_html(run.recording, run.assessment)
+
+
 def compared(*directories):
     runs = [(run.recording, run.assessment) for run in map(judge, directories)]
     return printed(print_comparison, runs[0][1], runs[1][1], compare(*runs))
 
 
-@pytest.mark.parametrize(("columns", "shows_tags"), [(80, False), (120, True)])
+@pytest.mark.parametrize(("columns", "shows_tags"), [(80, False), (130, True)])
 def test_the_list_keeps_ids_and_figures_whole_in_a_terminal(
     tmp_path, monkeypatch, columns, shows_tags
 ):
@@ -67,10 +71,7 @@ def test_identical_logged_values_share_one_line(tmp_path):
 
 def test_a_job_at_its_limit_is_not_given_a_forecast(tmp_path):
     run = judge(make_run(tmp_path, "run", leak=MIB, limit=Limit(600 * MIB, "cgroup")))
-    for text in (
-        printed(print_assessment, run.assessment),
-        report_html(run.recording, run.assessment),
-    ):
+    for text in reports(run):
         assert "has reached the 600 MiB cgroup limit" in text and ">0 s<" not in text
 
 
@@ -84,9 +85,11 @@ def test_a_table_tells_a_death_for_lack_of_memory_from_other_failures():
 def test_the_report_says_what_the_profiler_cost():
     run = judge(ROOT / "sample_runs" / "before-fix")
     cost = run.assessment.cost
-    for text in (
-        printed(print_assessment, run.assessment),
-        report_html(run.recording, run.assessment),
-    ):
+    for text in reports(run):
         assert f"agent {cost.agent_share:.1%} of wall time, including" in text
         assert f"recorder {cost.recorder_share:.1%} of a core" in text
+
+
+def test_a_terminal_gets_the_same_blank_lines_as_a_file(tmp_path):
+    assessment = judge(make_run(tmp_path, "run")).assessment
+    assert "\n\nCommand: " in printed(print_assessment, assessment, stream=Terminal)

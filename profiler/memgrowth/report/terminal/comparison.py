@@ -25,7 +25,8 @@ def print_comparison(
     for label, difference in (("per step", comparison.rate), ("peak", comparison.peak)):
         if difference:
             rows.append([label, *wording.difference_cells(difference)])
-    page.table(["", f">{before}", f">{after}", ">change", "95% interval"], rows, indent=2)
+    figures = [">change", "95% interval"]
+    page.table(["", f">{before}", f">{after}", *figures], rows, indent=2, unbroken=["", *figures])
     for word, sites in (("gone", comparison.sites_went), ("new", comparison.sites_came)):
         for site in sites:
             place = wording.place_phrase(site)

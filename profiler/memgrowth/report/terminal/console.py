@@ -28,7 +28,7 @@ class Page:
 
     def line(self, *parts: str | Text, indent: int = 0, style: str = "") -> None:
         text = Text.assemble(*map(as_text, parts), style=style)
-        if not self._console.is_terminal:
+        if not (text and self._console.is_terminal):
             self._console.print(Text(" " * indent) + text)
             return
         width = min(self._console.width, READABLE_WIDTH)

@@ -12,7 +12,7 @@ from memgrowth.units import format_size
 
 HEADERS = ("id", "name", "verdict", ">steps", ">per step", ">peak", "ending", "tags")
 FOLDED_WIDTHS = {"name": 16, "tags": 16}  # only these may fold, and to no less than this
-SPARE = (">steps", "tags", "ending")  # left out of a narrow terminal, in this order
+SPARE = ("tags", ">steps", "ending", ">peak")  # left out of a narrow terminal, in this order
 GAP = 2  # between columns
 
 
