@@ -1,4 +1,5 @@
 import io
+import shlex
 import socket
 import urllib.request
 
@@ -7,6 +8,7 @@ import pytest
 
 from memgrowth_dashboard.app import create_app
 from memgrowth_dashboard.server import Server
+from tests.dashboard.browsing import serve
 from tests.dashboard.made_runs import make_run
 
 
@@ -81,3 +83,12 @@ def test_binding_beyond_loopback_warns(runs_dir, monkeypatch, capsys):
     monkeypatch.setattr(Server, "serve", lambda *_: None)
     command(host="192.0.2.1")
     assert "no login" in capsys.readouterr().err
+
+
+def test_one_run_given_as_the_directory_is_answered_with_a_command_that_shows_it(
+    memgrowth_cli, tmp_path
+):
+    result = memgrowth_cli("dashboard", make_run(tmp_path / "mailed runs", "one"))
+    assert result.returncode == 2
+    advice = shlex.split(result.stderr.partition("memgrowth dashboard")[2])
+    assert serve(memgrowth_cli, *advice).endswith("run?run=one")

@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import memgrowth
 from memgrowth.cli.options import RunsDir
 from memgrowth.errors import MemgrowthError
 from memgrowth.recorder.messages import say
+from memgrowth.store import layout
 from memgrowth.store.catalogue import find_run, runs_directory
 
 DEFAULT_PORT = 8050
@@ -44,6 +46,8 @@ def command(
     runs_dir = _sample_runs() if samples else runs_directory(directory or runs_dir)
     if runs_dir.is_file() or (directory and not runs_dir.exists()):
         raise MemgrowthError(f"{runs_dir} is not a directory. Give the one that holds the runs.")
+    if (runs_dir / layout.MANIFEST).is_file():
+        raise MemgrowthError(f"{runs_dir} is one run. {_how_to_show(runs_dir)}")
     first_page = run_link(_run_inside(run, runs_dir).name) if run else ""
     server = Server.listen(host, port, prefix)
     if not server.is_private:
@@ -61,8 +65,13 @@ def command(
 def _run_inside(reference: str, runs_dir: Path) -> Path:
     directory = find_run(reference, runs_dir)
     if directory.parent.resolve() != runs_dir.resolve():
-        raise MemgrowthError(f"{directory} is not in {runs_dir}. Give its own directory as DIR.")
+        raise MemgrowthError(f"{directory} is not in {runs_dir}. {_how_to_show(directory)}")
     return directory
+
+
+def _how_to_show(run: Path) -> str:
+    arguments = shlex.join([str(run.resolve().parent), "--run", str(run.resolve())])
+    return f"Show it with: memgrowth dashboard {arguments}"
 
 
 def _sample_runs() -> Path:
