@@ -1,9 +1,10 @@
 """A view is its URL. Links are relative, so they hold under any prefix."""
 
-import math
 from urllib.parse import parse_qs, urlencode
 
 from memgrowth.report.figures.axis import View
+
+MAX_NUMBER = 1e15  # beyond any step, time or limit, and short of any overflow
 
 
 class Query:
@@ -23,7 +24,7 @@ class Query:
             number = float(self.text(name))
         except ValueError:
             return None
-        return number if math.isfinite(number) else None
+        return number if abs(number) <= MAX_NUMBER else None
 
     def zoom(self, start_name: str = "from", end_name: str = "to") -> tuple[float, float] | None:
         start, end = self.number(start_name), self.number(end_name)

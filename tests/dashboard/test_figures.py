@@ -8,9 +8,10 @@ from memgrowth.report.figures.axis import View
 from memgrowth.report.figures.downsample import pick
 from memgrowth.report.figures.run import run_figure
 from memgrowth.report.html import write_html
+from memgrowth.store.manifest import Limit
 from memgrowth.store.recording import read_recording
 from memgrowth_dashboard.components.overlay import overlay
-from tests.dashboard.made_runs import KIB, MIB, make_run
+from tests.dashboard.made_runs import GIB, KIB, MIB, make_run
 
 EVERYTHING = (-np.inf, np.inf)
 
@@ -70,3 +71,18 @@ def test_the_report_of_a_long_run_with_many_values_stays_under_10_mb(tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
     with pytest.raises(MemgrowthError, match="Cannot write"):
         write_html(*run, tmp_path / "missing" / "report.html")
+
+
+def test_the_vertical_unit_suits_what_is_drawn(tmp_path):
+    small = opened(make_run(tmp_path, "small", leak=MIB, limit=Limit(64 * GIB, "cgroup")))
+    large = opened(make_run(tmp_path, "large", base=64 * GIB))
+    units = [
+        figure["layout"]["yaxis"]["ticksuffix"].strip()
+        for figure in (
+            run_figure(*small, View()),
+            run_figure(*small, View(to_limit=True)),
+            overlay([("large", large[1])], View(), relative=False),
+            overlay([("large", large[1])], View(), relative=True),
+        )
+    ]
+    assert units == ["MiB", "GiB", "GiB", "MiB"]

@@ -49,3 +49,20 @@ def test_a_real_job_grows_on_its_page_without_losing_the_zoom(page, memgrowth_cl
     expect(page.locator(".site-line")).to_contain_text("__main__.kept")
     expect(chart.plot).to_contain_text("Processes and ranks")
     assert "tracing" in chart.names()
+
+
+def test_a_lost_connection_is_shown_and_the_page_follows_the_runs_again_after_it(
+    context, memgrowth_cli, runs_dir
+):
+    make_run(runs_dir, "first")
+    with context.new_page() as page:  # not the fixture's, which allows no failed request
+        page.goto(f"{serve(memgrowth_cli)}sweep/")
+        runs, warning = page.locator("#groups tbody tr"), page.locator("#disconnected")
+        expect(runs).to_have_count(1)
+        page.route("**/*", lambda route: route.abort())
+        expect(warning).to_be_visible()
+        page.unroute("**/*")
+        expect(warning).to_be_hidden()
+        for day in (1, 2):  # one redraw is not enough: it must poll again
+            make_run(runs_dir, f"day-{day}", day=day)
+            expect(runs).to_have_count(1 + day)

@@ -22,8 +22,10 @@ def test_a_leak_shows_its_verdict_its_charts_and_what_each_term_means(page, team
     chart.plot.locator(".legend .traces", has_text="floor").hover()
     expect(page.get_by_role("tooltip")).to_contain_text("holds between steps")
 
+    chart.drag(0.2, 0.6)
+    expect(page).to_have_url(re.compile("from="))
     page.get_by_text("Up to the limit").click()
-    chart.wait_until("trace('limit')")
+    chart.wait_until("trace('limit') && layout.xaxis.range[1] > 7000")
     assert chart.trace("forecast")["y"][-1] == pytest.approx(4096, rel=0.05)
     page.get_by_text("Time", exact=True).click()
     chart.wait_until("layout.xaxis.title.text === 'minutes'")

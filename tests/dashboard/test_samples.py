@@ -1,7 +1,12 @@
 """The sample runs are real recordings of every kind, so every view must show them."""
 
+import pytest
 from playwright.sync_api import expect
+from plotly.io.json import to_json_plotly
 
+from memgrowth_dashboard.library import Library
+from memgrowth_dashboard.pages import PAGES
+from memgrowth_dashboard.pages.page import show
 from tests.dashboard.browsing import Chart, serve
 from tests.support.command import ROOT
 
@@ -19,7 +24,7 @@ VERDICTS = {
 }
 
 
-def test_every_sample_run_shows_with_its_verdict(page, memgrowth_cli):
+def test_the_sample_runs_show_in_their_regions_and_open(page, memgrowth_cli):
     address = serve(memgrowth_cli, "--samples")
     page.goto(address)
     runs = len(list(ROOT.glob("sample_runs/*/run.json")))
@@ -28,8 +33,11 @@ def test_every_sample_run_shows_with_its_verdict(page, memgrowth_cli):
     chart.wait_until("trace('leak') && trace('peak-only')")
     border = chart.plot.evaluate("(plot) => plot.layout.shapes[0].x0")
     assert max(chart.trace("peak-only")["x"]) < border < min(chart.trace("leak")["x"])
-    for name, verdict in VERDICTS.items():
-        page.goto(f"{address}run?run={name}")
-        expect(page.locator("h1")).to_have_text(name)
-        expect(page.locator(".badge").first).to_contain_text(verdict)
-        assert "floor" in Chart(page).names()
+    page.locator("#runs").get_by_role("link", name="two-ranks").click()
+    assert {"floor", "rank 0", "rank 1"} <= {*Chart(page).names()}
+
+
+@pytest.mark.parametrize(("name", "verdict"), VERDICTS.items())
+def test_each_sample_run_has_a_page_with_its_verdict(name, verdict):
+    page = to_json_plotly(show(PAGES["run"], Library(ROOT / "sample_runs"), f"run={name}"))
+    assert f"card verdict verdict-{verdict}" in page and '"name":"floor"' in page

@@ -2,11 +2,14 @@
 (() => {
   const prefix = document.documentElement.dataset.prefix;
   const PAGE_PATH = /^[a-z]*$/; // a download's path has a dot
+  const UNDO_ZOOM = ["axis", "forecast"]; // a zoom would mean something else, or hide the change
   const pathOf = (url) => url.pathname.slice(prefix.length);
   const address = () => ({page: pathOf(location), query: location.search, visit: Date.now()});
   const announce = () => dash_clientside.set_props("address", {data: address()});
 
-  if (!location.pathname.startsWith(prefix)) history.replaceState(null, "", prefix + location.search);
+  // Links are relative, so they need the prefix, and no slash after the page's name.
+  const firstPage = location.pathname.startsWith(prefix) ? pathOf(location).split("/")[0] : "";
+  history.replaceState(null, "", prefix + firstPage + location.search);
 
   function go(href) {
     history.pushState(null, "", href);
@@ -22,7 +25,7 @@
       if (String(wanted) === String(query.getAll(name))) continue;
       query.delete(name);
       wanted.forEach((each) => query.append(name, each));
-      if (name === "axis") ["from", "to"].forEach((edge) => query.delete(edge));
+      if (UNDO_ZOOM.includes(name)) ["from", "to"].forEach((edge) => query.delete(edge));
     }
     if (String(query) === before) return;
     history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));
@@ -40,6 +43,7 @@
 
   const listeners = {
     address,
+    announce,
     go,
     controlChanged(values, ids) {
       const chosen = (id, i) => [id.parameter, values[i] === id.default ? null : values[i]];

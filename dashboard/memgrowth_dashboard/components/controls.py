@@ -13,10 +13,17 @@ ZOOM_HELP = (
     "Drag across a chart to zoom, and double-click to see all. With the charts in focus, "
     "+ and - zoom, the arrow keys pan, and 0 resets."
 )
+# The first option of a choice is its default, which is left out of the URL.
+CHOICES = {
+    "axis": ("Horizontal axis", {"step": "Steps", "time": "Time"}),
+    "forecast": ("How far to forecast", {"near": "The run", "limit": "Up to the limit"}),
+    "scale": ("Vertical scale", {"absolute": "Absolute", "relative": "From own baseline"}),
+}
 
 
-def bound(parameter: str, default: str = "") -> dict[str, str]:
-    """The id that binds a control. Its default value is left out of the URL."""
+def bound(parameter: str) -> dict[str, str]:
+    """The id that binds a control."""
+    default = next(iter(CHOICES[parameter][1])) if parameter in CHOICES else ""
     return {"parameter": parameter, "default": default}
 
 
@@ -24,19 +31,16 @@ def named(label: str) -> dict[str, Any]:
     return {"aria-label": label}
 
 
-def choice(query: Query, parameter: str, label: str, options: dict[str, str]) -> Any:
-    default = next(iter(options))
+def choice(query: Query, parameter: str) -> Any:
+    label, options = CHOICES[parameter]
+    default = bound(parameter)["default"]
     return dmc.SegmentedControl(
-        id=bound(parameter, default),
+        id=bound(parameter),
         data=[{"value": value, "label": text} for value, text in options.items()],
         value=query.text(parameter) if query.text(parameter) in options else default,
         size="xs",
         **named(label),
     )
-
-
-def axis_choice(query: Query) -> Any:
-    return choice(query, "axis", "Horizontal axis", {"step": "Steps", "time": "Time"})
 
 
 def search_box(query: Query, **settings: Any) -> Any:

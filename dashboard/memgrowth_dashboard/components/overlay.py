@@ -6,7 +6,7 @@ import polars as pl
 
 from memgrowth.analysis.assessment import Assessment
 from memgrowth.report.figures import style
-from memgrowth.report.figures.axis import SMALL_PANEL_POINTS, Axis, View, floats
+from memgrowth.report.figures.axis import SMALL_PANEL_POINTS, Axis, View, floats, is_timed
 from memgrowth.report.figures.panel import Panel, stack
 from memgrowth.report.glossary import GLOSSARY
 
@@ -20,19 +20,20 @@ def overlay(runs: Sequence[tuple[str, Assessment]], view: View, relative: bool) 
     runs = [(name, run) for name, run in runs if not run.timeline.is_empty()]
     if not runs:
         return style.empty_figure("No steps have been recorded.")
-    times = [run.timeline["time"] for _, run in runs]
-    if any(each.has_nulls() for each in times):
-        view, span_seconds = View(zoom=view.zoom), 0.0
-    else:
+    if all(is_timed(run.timeline) for _, run in runs):
+        times = [run.timeline["time"] for _, run in runs]
         span_seconds = max((each[-1] - each[0]).total_seconds() for each in times)
+    else:
+        view, span_seconds = View(zoom=view.zoom), 0.0
     axes = [Axis(run.timeline, view, span_seconds) for _, run in runs]
-    unit = style.Unit.fitting(max(run.peak_bytes or 0 for _, run in runs))
+    origins = [_starting_floor(run) if relative else 0 for _, run in runs]
+    tops = [(run.peak_bytes or 0) - origin for (_, run), origin in zip(runs, origins, strict=True)]
+    unit = style.Unit.fitting(max(tops))
     panels = []
     for title, (meaning, column, height) in PANELS.items():
         traces = []
         for index, ((name, run), axis) in enumerate(zip(runs, axes, strict=True)):
-            sizes = floats(run.timeline.select(column).to_series())
-            sizes = (sizes - relative * _starting_floor(run)) / unit.bytes
+            sizes = (floats(run.timeline.select(column).to_series()) - origins[index]) / unit.bytes
             look = {"name": style.label(name), "meta": name, "line": style.nth_line(index, 2)}
             traces.append(axis.line(sizes, points=SMALL_PANEL_POINTS) | look)
         title += ", above each run's floor after warm-up" * relative

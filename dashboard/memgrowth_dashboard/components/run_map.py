@@ -17,6 +17,8 @@ MIN_REACH_BYTES = 256 * MIB
 MAX_NAMES = 6
 HEIGHT_PIXELS = 330
 MARGIN = 0.45  # of the scale's units, around the outermost runs
+# The room that a name takes, as shares of an axis, when the map is as narrow as it gets.
+NAME_GAP_SHARE, CHARACTER_SHARE, LINE_SHARE = 0.03, 0.014, 1 / 16
 
 
 def run_map(runs: Mapping[str, Summary], ticked: Collection[str]) -> style.Figure:
@@ -27,7 +29,7 @@ def run_map(runs: Mapping[str, Summary], ticked: Collection[str]) -> style.Figur
     }
     if not places:
         return style.empty_figure("No run here has a rate yet.", HEIGHT_PIXELS)
-    far = max(_place(MIN_REACH_BYTES), *(max(place) for place in places.values())) + 2 * MARGIN
+    far = max(_place(MIN_REACH_BYTES), *(max(place) for place in places.values())) + 3 * MARGIN
     border, near = _place(LEAST_LIVE_GROWTH), -MARGIN
     regions = {
         "The floor grows": (Verdict.LEAK, border, far, near, far),
@@ -87,9 +89,10 @@ def _names(
         if len(notes) == MAX_NAMES or (max(x, y) < _place(LEAST_LIVE_GROWTH) and key not in ticked):
             break
         text = style.label(runs[key].manifest.name)
-        width = far * (0.03 + 0.011 * len(text))
+        width = far * (NAME_GAP_SHARE + CHARACTER_SHARE * len(text))
+        beside = [a for a, b in taken if abs(b - y) < far * LINE_SHARE]
         for side, anchor in ((1, "left"), (-1, "right")):
-            blocked = any(0 < side * (a - x) < width and abs(b - y) < far / 16 for a, b in taken)
+            blocked = any(0 < side * (a - x) < width for a in beside)
             if not blocked and 0 < x + side * width < far:
                 notes.append(style.note(text, x=x, y=y, xanchor=anchor, xshift=13 * side))
                 taken += [(x + side * width * share, y) for share in (0.1, 0.5, 1)]

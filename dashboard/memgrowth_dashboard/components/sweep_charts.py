@@ -35,6 +35,12 @@ class Sweep:
         return float(value) if self.is_numeric else [g.label for g in self.groups].index(value)
 
 
+def fits_phrase(largest: float, limit_bytes: float) -> str:
+    """A whole number is given in full: rounded up, it would not fit."""
+    value = f"{largest:,.0f}" if largest == int(largest) else f"{largest:,g}"
+    return f"up to {value} fits {format_size(limit_bytes)}"
+
+
 def peak_chart(sweep: Sweep, fit: PeakFit | None, limit_bytes: float | None) -> style.Figure:
     figure, unit = _chart(sweep, lambda run: run.peak_bytes, lambda group: group.peak_bytes)
     if fit is None:
@@ -54,7 +60,7 @@ def peak_chart(sweep: Sweep, fit: PeakFit | None, limit_bytes: float | None) -> 
             )
         ends, level = [min(first, largest), max(last, largest)], limit_bytes / unit.bytes
         lines.append(_line("limit", ends, [level, level], color=RED, dash="longdash"))
-        text = f"{largest:,g} fits {format_size(limit_bytes)}"
+        text = fits_phrase(largest, limit_bytes)
         figure["layout"]["annotations"] = [
             style.note(text, x=largest, y=level, xanchor="right", yanchor="bottom")
         ]

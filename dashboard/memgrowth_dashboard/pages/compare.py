@@ -8,6 +8,7 @@ from dash import html
 
 from memgrowth.analysis.compare import Comparison, Difference, compare
 from memgrowth.report import wording
+from memgrowth.report.figures.axis import is_timed
 from memgrowth.report.figures.style import PALETTE, empty_figure
 from memgrowth.report.judging import JudgedRun
 from memgrowth.report.page.markup import Element, Node, as_sentence, badge, element, table, term
@@ -33,13 +34,12 @@ def layout(_library: Library, query: Query) -> list[Any]:
         **controls.named("Runs to compare"),
     )
     heading = [html.H1("Compare"), html.Div(picker, className="wide"), html.Div(id="selection-csv")]
-    scales = {"absolute": "Absolute", "relative": "From own baseline"}
-    scale = controls.choice(query, "scale", "Vertical scale", scales)
+    choices = controls.choice(query, "axis"), controls.choice(query, "scale")
     return [
         tab_title("Compare"),
         html.Div(heading, className="heading"),
         html.Div(id="comparisons"),
-        controls.zoomable_chart("overlay", controls.axis_choice(query), scale),
+        controls.zoomable_chart("overlay", *choices),
     ]
 
 
@@ -67,6 +67,7 @@ def draw(library: Library, query: Query) -> Parts:
         "?run.data": [{"value": key, "label": name} for key, name in choices.items()],
         "comparisons.children": to_dash(element("div.stack", *cards or [hint])),
         "selection-csv.children": controls.menu("Download CSV", downloads) if runs else None,
+        "?axis.disabled": not all(is_timed(run.assessment.timeline) for run in runs.values()),
         "overlay.figure": figure,
         "overlay-reset.disabled": query.zoom() is None,
     }
@@ -152,6 +153,7 @@ PAGE = Page(
         "?run.data",
         "comparisons.children",
         "selection-csv.children",
+        "?axis.disabled",
         "overlay.figure",
         "overlay-reset.disabled",
     ),

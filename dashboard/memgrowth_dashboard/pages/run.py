@@ -5,6 +5,7 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import html
 
+from memgrowth.report.figures.axis import is_timed
 from memgrowth.report.figures.details import DEFAULT_VALUES, MAX_VALUES, logged_values
 from memgrowth.report.figures.run import run_figure
 from memgrowth.report.judging import JudgedRun
@@ -37,10 +38,9 @@ def layout(library: Library, query: Query) -> list[Any]:
 
 
 def _chart_controls(run: JudgedRun, query: Query) -> list[Any]:
-    shown = [controls.axis_choice(query)]
+    shown = [controls.choice(query, "axis")] if is_timed(run.assessment.timeline) else []
     if run.assessment.tree.steps_to_limit or run.assessment.ending.kind == "running":
-        reach = {"near": "The run", "limit": "Up to the limit"}
-        shown.append(controls.choice(query, "forecast", "How far to forecast", reach))
+        shown.append(controls.choice(query, "forecast"))
     if len(logged := logged_values(run.recording)) > DEFAULT_VALUES:
         shown.append(
             dmc.MultiSelect(

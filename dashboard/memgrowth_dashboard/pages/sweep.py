@@ -19,7 +19,7 @@ from memgrowth_dashboard.components import controls
 from memgrowth_dashboard.components.frame import tab_title
 from memgrowth_dashboard.components.markup import to_dash
 from memgrowth_dashboard.components.search import matching
-from memgrowth_dashboard.components.sweep_charts import Sweep, peak_chart, rate_chart
+from memgrowth_dashboard.components.sweep_charts import Sweep, fits_phrase, peak_chart, rate_chart
 from memgrowth_dashboard.library import Library
 from memgrowth_dashboard.pages.page import Page, Parts
 
@@ -85,7 +85,9 @@ def draw(library: Library, query: Query) -> Parts:
 def _limit_bytes(query: Query, runs: Mapping[str, Summary]) -> float | None:
     if (chosen := query.number("limit")) and chosen > 0:
         return chosen * GIB
-    return next((run.manifest.limit.bytes for run in runs.values() if run.manifest.limit), None)
+    limits = filter(None, (run.manifest.limit for run in runs.values()))
+    # A limit on address space caps virtual size, of which the peak says nothing.
+    return next((limit.bytes for limit in limits if limit.source != "address-space"), None)
 
 
 def _answer(headline: str, *detail: Node) -> Element:
@@ -112,8 +114,7 @@ def _fit_words(sweep: Sweep, fit: PeakFit | None, limit_bytes: float | None) -> 
     if fit.largest_value is None:
         return _answer(f"No {sweep.tag} fits {format_size(limit_bytes)}", line)
     caution = ("This is an ", term("extrapolation"), ".") if fit.extrapolated else ()
-    largest = f"{sweep.tag} up to {fit.largest_value:,g} fits {format_size(limit_bytes)}"
-    return _answer(largest, line, *caution)
+    return _answer(f"{sweep.tag} {fits_phrase(fit.largest_value, limit_bytes)}", line, *caution)
 
 
 def _onset_words(sweep: Sweep, onset: LeakOnset | None) -> Element:
@@ -155,7 +156,9 @@ def _groups(sweep: Sweep) -> Element:
         ]
         for group in sweep.groups
     ]
-    return card(term("median", "Repeats, with their median and range"), table(headers, rows))
+    return card(
+        term("median", "Repeats, with their median and range"), table(headers, rows, "groups")
+    )
 
 
 def _group_link(sweep: Sweep, group: Group) -> str:

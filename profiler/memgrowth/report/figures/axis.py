@@ -30,7 +30,12 @@ def floats(column: pl.Series) -> Floats:
     return np.asarray(column.cast(pl.Float64).to_numpy())
 
 
-def time_unit(seconds: float) -> tuple[int, str]:
+def is_timed(timeline: pl.DataFrame) -> bool:
+    """An imported run may have steps alone."""
+    return not timeline["time"].has_nulls()
+
+
+def _time_unit(seconds: float) -> tuple[int, str]:
     return next((u for u in TIME_UNITS if seconds >= MIN_TIME_UNITS * u[0]), TIME_UNITS[-1])
 
 
@@ -40,9 +45,9 @@ class Axis:
         self._steps = floats(timeline["step"])
         self._times = floats(timeline["time"].dt.epoch("us")) / 1e6
         self.scale, self.title, self.x = 1, "step", self._steps
-        if view.axis == "time" and not timeline["time"].has_nulls():
+        if view.axis == "time" and is_timed(timeline):
             elapsed = np.maximum.accumulate(self._times - self._times[0])
-            self.scale, self.title = time_unit(max(elapsed[-1], span_seconds))
+            self.scale, self.title = _time_unit(max(elapsed[-1], span_seconds))
             self.x = elapsed / self.scale
         start, end = view.zoom or (-math.inf, math.inf)
         self.window = (start / self.scale, end / self.scale)

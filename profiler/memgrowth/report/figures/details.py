@@ -143,4 +143,7 @@ def value_panels(recording: Recording, axis: Axis, view: View) -> Iterator[Panel
         look = {"name": style.label(name), "line": style.nth_line(0), "showlegend": False}
         meaning = "A value that the job logged with its steps, averaged over its processes."
         title = f"Logged: {style.label(name, 60)}"
-        yield Panel(title, meaning, [line | look], {"nticks": 4, "hoverformat": ".5~g"}, 90)
+        y_axis = {"nticks": 4, "hoverformat": ".5~g", "exponentformat": "e"}
+        if len(set(line["y"])) == 1:  # Plotly would pad it by 1, and a learning rate look like 0
+            y_axis["rangemode"] = "tozero"
+        yield Panel(title, meaning, [line | look], y_axis, 90)

@@ -36,15 +36,18 @@ SHADES = {
 }
 
 
-def growth_panel(assessment: Assessment, axis: Axis, view: View, unit: Unit) -> Panel:
+def growth_panel(assessment: Assessment, axis: Axis, view: View) -> Panel:
+    limit = assessment.manifest.limit
+    highest_bytes = limit.bytes if limit and view.to_limit else assessment.peak_bytes
+    unit = Unit.fitting(highest_bytes or 0)
     traces = [*_lines(assessment, axis, unit), *_records(assessment, axis, unit)]
     traces += _trend(assessment, axis, view, unit) + _peak_forecast(assessment, axis, view, unit)
     notes = []
-    if limit := assessment.manifest.limit:
+    if limit:
         text = f"limit {format_size(limit.bytes)} ({limit.source})"
         corner = {"x": 1, "y": 1, "xanchor": "right", "yanchor": "bottom", "yshift": 8}
         if limit.source == "address-space":
-            text += ", which caps virtual size"
+            text = f"limit {format_size(limit.bytes)}, on virtual size"
         elif view.to_limit or limit.bytes <= NEAR_LIMIT_FACTOR * (assessment.peak_bytes or 0):
             ends = [axis.x[0], max((t["x"][-1] for t in traces if t["x"]), default=axis.x[-1])]
             line = polyline(ends, [limit.bytes / unit.bytes] * 2) | {"hoverinfo": "skip"}

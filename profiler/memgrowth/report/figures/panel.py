@@ -1,5 +1,6 @@
 """One chart of a run, and the stack of them that shares a horizontal axis."""
 
+import html
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,9 @@ from memgrowth.report.figures.axis import Axis
 
 TITLE_PIXELS = 30
 AXIS_PIXELS = 44
-LEGEND_PIXELS = 170
+LEGEND_KEY_PIXELS = 64  # a legend's sample of the line, and the gaps around it
+CHARACTER_PIXELS = 7
+MIN_LEGEND_CHARACTERS = 15  # the longest of our own names, so that most charts line up
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,17 @@ def stack(panels: list[Panel], axis: Axis) -> style.Figure:
         frame = {"xref": f"x{n} domain", "yref": f"y{n} domain"}
         layout["annotations"] += [frame | each for each in (_title(panel), *panel.notes)]
         top -= TITLE_PIXELS + panel.height + AXIS_PIXELS
-    margin = {"l": 76, "r": LEGEND_PIXELS, "t": TITLE_PIXELS, "b": AXIS_PIXELS, "autoexpand": False}
+    right = LEGEND_KEY_PIXELS + CHARACTER_PIXELS * _legend_characters(traces)
+    margin = {"l": 76, "r": right, "t": TITLE_PIXELS, "b": AXIS_PIXELS, "autoexpand": False}
     meta = {"x_scale": axis.scale, "tips": {panel.title: panel.meaning for panel in panels}}
     return style.figure(
         traces, height, margin=margin, hovermode="x unified", showlegend=True, meta=meta, **layout
     )
+
+
+def _legend_characters(traces: list[style.Trace]) -> int:
+    names = [html.unescape(trace["name"]) for trace in traces if trace.get("showlegend", True)]
+    return max([MIN_LEGEND_CHARACTERS, *map(len, names)])
 
 
 def _title(panel: Panel) -> dict[str, Any]:

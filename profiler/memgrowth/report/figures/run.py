@@ -14,7 +14,7 @@ def run_figure(recording: Recording, assessment: Assessment, view: View) -> styl
     axis = Axis(assessment.timeline, view)
     unit = style.Unit.fitting(assessment.peak_bytes or 0)
     panels = [
-        growth_panel(assessment, axis, view, unit),
+        growth_panel(assessment, axis, view),
         *details.composition_panels(assessment, axis, unit),
         *details.process_panels(recording, assessment, axis, unit),
         *details.device_panels(recording, axis),

@@ -53,10 +53,10 @@ def card(title: Node, *children: Node) -> Element:
     return element("section.card", element("h2", title), *children)
 
 
-def table(headers: Sequence[Node], rows: Iterable[Sequence[Node]], kind: str = "") -> Element:
+def table(headers: Sequence[Node], rows: Iterable[Sequence[Node]], kind: str = "words") -> Element:
     head = element("thead", element("tr", *(element("th", cell) for cell in headers)))
     body = (element("tr", *(element("td", cell) for cell in row)) for row in rows)
-    return element(f"table.{kind or 'words'}", head, element("tbody", *body))
+    return element("div.scrolls", element(f"table.{kind}", head, element("tbody", *body)))
 
 
 def facts(*pairs: tuple[Node, Node]) -> Element:
