@@ -27,6 +27,15 @@ def cycle():
 async def coroutine():
     pass
 
+async def stream():
+    yield
+
+def test_nothing(assert_no_leak):
+    assert_no_leak(lambda: None, max_leak=0)
+
+def test_stream(assert_no_leak):
+    assert_no_leak(stream)
+
 def test_flat(assert_no_leak):
     assert_no_leak(lambda: json.dumps(list(range(100))))
 
@@ -79,7 +88,7 @@ def failure(output, name):
     return re.search(rf"_ test_{name} _+\n(.*?)\n[_=]{{5}}", output, re.DOTALL)[1]
 
 
-@pytest.mark.parametrize("name", ["flat", "cycles", "cache", "allowed"])
+@pytest.mark.parametrize("name", ["nothing", "flat", "cycles", "cache", "allowed"])
 def test_what_does_not_leak_passes(output, name):
     assert f"test_{name} PASSED" in output
 
@@ -99,8 +108,9 @@ def test_native_memory_is_caught_and_called_so(output):
     assert "native memory" in failure(output, "native")
 
 
-def test_a_function_that_runs_nothing_does_not_pass(output):
-    assert "asyncio.run" in failure(output, "coroutine")
+@pytest.mark.parametrize("name", ["coroutine", "stream"])
+def test_a_function_that_runs_nothing_does_not_pass(output, name):
+    assert "asyncio.run" in failure(output, name)
 
 
 def test_a_suite_that_does_not_use_it_loads_nothing_heavy(tmp_path):

@@ -39,11 +39,13 @@ def assert_no_leak(
 
 def _refuse_lazy(result: object) -> None:
     if inspect.iscoroutine(result) or inspect.isgenerator(result):
-        result.close()
-        raise MemgrowthError(
-            "The function returns a coroutine or a generator, so a call runs none of its code. "
-            "Wrap it, as in lambda: asyncio.run(f()) or lambda: list(f())."
-        )
+        result.close()  # or Python warns that it was never awaited
+    elif not inspect.isasyncgen(result):
+        return
+    raise MemgrowthError(
+        "The function returns a coroutine or a generator, so a call runs none of its code. "
+        "Wrap it, as in lambda: asyncio.run(f()) or lambda: list(f())."
+    )
 
 
 def _message(rate: float, allowed: float, lines: list[Line]) -> str:

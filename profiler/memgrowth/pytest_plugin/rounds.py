@@ -74,7 +74,8 @@ class Caller:
                 made = self._run_part()
                 gc.collect()
                 facts = window.measure(round(bytes_per_call * made)) or {"sites": []}
-                parts.append([_line(site, made) for site in facts["sites"]])
+                # Our own list of parts grows too, which a limit of zero would not forgive.
+                parts.append([_line(s, made) for s in facts["sites"] if s["file"] != __file__])
         finally:
             window.release()
         earlier = {line.place: line.holder for line in parts[-2]}
