@@ -28,6 +28,8 @@ HOLDERS = {
     "chain": "__main__.chain",
     "text": "__main__.text",
     "lru_cache": "__main__.load",
+    "tee": "__main__.behind",
+    "context variable": "__main__.spans.get()",
 }
 
 
@@ -64,6 +66,20 @@ def test_containers_that_share_a_path_add_up_their_bounds(found):
     assert (holder["more_items"], holder["items"], holder["bound"]) == (30, 60, 1500)
 
 
+def test_a_tee_counts_the_items_that_it_has_yet_to_read(found):
+    holder = found["sites"]["tee"]["holder"]
+    assert (holder["type"], holder["more_items"], holder["items"]) == ("tee", 90, 180)
+
+
+@pytest.mark.parametrize("kind", ["queue", "in flight"])
+def test_a_backlog_grows_by_what_arrives_less_what_leaves(found, kind):
+    assert found["sites"][kind]["bytes"] == pytest.approx(10 * 10_000, rel=0.01)
+
+
+def test_a_dict_whose_values_are_updated_is_no_backlog(found):
+    assert found["sites"]["beside updates"]["bytes"] == pytest.approx(10 * 20_000, rel=0.1)
+
+
 def test_an_unbounded_holder_comes_before_a_bounded_one(found):
     assert found["sites"]["both"]["holder"]["path"] == "__main__.everything"
 
@@ -85,6 +101,13 @@ def test_a_frames_variables_are_not_kept_alive(found):
 @pytest.mark.parametrize("version", ["3.9", "3.11", "3.13"])
 def test_a_thread_can_build_tuples_during_a_search(version):
     run(python(version), "search_beside_tuples.py")
+
+
+def test_a_large_batch_is_not_blamed_and_the_heap_that_traced_it_is_given_back():
+    for window in run(sys.executable, "large_batches.py"):
+        assert window["traces_bytes"] > 5e6
+        assert window["left_bytes"] < window["traces_bytes"]  # twice that without the trim
+        assert window["blamed"] == []
 
 
 @pytest.mark.heavy

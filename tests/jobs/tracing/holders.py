@@ -2,8 +2,10 @@
 
 import array
 import collections
+import contextvars
 import functools
 import io
+import itertools
 import json
 import threading
 import weakref
@@ -72,6 +74,11 @@ def load(key):
     return bytes(SIZE)  # lru_cache
 
 
+def read():
+    while True:
+        yield bytes(SIZE)  # tee
+
+
 class Worker(threading.Thread):
     def run(self):
         backlog = [None]
@@ -93,6 +100,12 @@ events, head = collections.deque([0] * 20_000), Record()
 tail = head
 for _ in range(10):
     tail.previous = tail = Record()
+ahead, behind = itertools.tee(read())
+spans = contextvars.ContextVar("spans")
+spans.set([])
+waiting = collections.deque(bytes(SIZE) for _ in range(200))
+in_flight = {f"request {n}": bytes(SIZE) for n in range(200)}
+counts = dict.fromkeys(range(200), 1000)
 shared, done = [], threading.Event()
 Worker().start()
 while not shared:
@@ -129,6 +142,20 @@ def step(i, local):
     tail.previous = tail = Record()
     tail.payload = bytes(SIZE)  # linked
     events.appendleft(bytes(SIZE))  # unseen end
+    spans.get().append(bytes(SIZE))  # context variable
+    for n in range(5):
+        waiting.append(bytes(SIZE))  # queue
+        body = bytes(SIZE)  # in flight
+        in_flight[f"request {i} {n}"] = body
+    for _ in range(4):
+        waiting.popleft()
+        del in_flight[next(iter(in_flight))]
+    for _ in range(10):  # past the end of one of tee's links
+        next(ahead)
+    next(behind)
+    counts[f"{i:02}" * SIZE] = 0  # beside updates
+    for n in range(10 * i, 10 * i + 10):
+        counts[n] += 1
     capture(captured)
     count()
     remember()
@@ -137,7 +164,7 @@ def step(i, local):
 
 def main():
     local, passing = [], Record()
-    allocations.MAX_SITES = 40  # one for each way
+    allocations.MAX_SITES = 50  # one for each way
     stage = allocations.Allocations(Places(None), attempt=None, in_job_thread=True)
     stage.switch.start(give_way=None)
     for i in range(20):

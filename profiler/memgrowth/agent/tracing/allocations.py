@@ -8,6 +8,7 @@ import gc
 from .census import Census, Change
 from .cycles import CycleWatch
 from .follower import Follower
+from .heap import BorrowedHeap
 from .search import Search
 from .switch import Switch
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 MAX_SITES = 20
 MINOR_SHARE = 0.0005  # a Python object that small may still stand for the native memory behind it
 MAJOR_SHARE = 0.1  # of the growth: worth a search through the libraries, and a watch for cycles
+# A large structure that each step builds anew gains a few traced blocks too, as CPython's free
+# lists run out of untraced ones.
+DRIFT_SHARE = 0.01
 # tracemalloc counts its buckets and entries, but not each trace's record or malloc's headers.
 BUCKET_BYTES, COUNTED_TRACE_BYTES, TRACE_BYTES = 8, 32, 80
 
@@ -32,7 +36,7 @@ class Allocations:
 
     def __init__(self, places: Places, attempt: Callable[..., bool], in_job_thread: bool) -> None:
         self._places, self._attempt, self._in_job_thread = places, attempt, in_job_thread
-        self.switch = Switch()
+        self.switch, self._heap = Switch(), BorrowedHeap()
         self.accumulators: dict[str, Accumulator] = {}
         self._totals: dict[Line, list[int]] = {}
         self._census: Census | None = None
@@ -61,6 +65,7 @@ class Allocations:
         if self._follower:
             self._follower.end()
         self.switch.stop()
+        self._heap.give_back()
 
     def _release_gc(self) -> None:
         if self._gc_is_held:
@@ -126,10 +131,13 @@ class Allocations:
                 # It reserves room in leaps, and fills it evenly.
                 facts["bytes"] = round(all_bytes / holder.items * holder.more_items)
                 facts["leaps"] = True
-        if holder and holder.has_turnover and holder.more_objects > 0 and not is_one_block:
+        if holder and not is_one_block and _only_replaces(holder, blocks / self._totals[site][1]):
             facts["turnover"] = True
         elif holder and (is_one_block or _grows(holder)):
             facts["holder"] = holder.as_facts()
+            # tracemalloc does not see the freeing of what is older than the window.
+            for name in ("bytes", "objects"):
+                facts[name] = round(facts[name] * holder.kept_share)
         else:
             facts |= self._why_unheld(site)
         return facts
@@ -161,6 +169,13 @@ def _traces_bytes() -> int:
     fewest_bytes_per_bucket = BUCKET_BYTES + COUNTED_TRACE_BYTES // 8
     buckets_bytes = (BUCKET_BYTES << (counted // fewest_bytes_per_bucket).bit_length()) // 2
     return buckets_bytes + (counted - buckets_bytes) * TRACE_BYTES // COUNTED_TRACE_BYTES
+
+
+def _only_replaces(holder: Holder, gained_share: float) -> bool:
+    if holder.has_turnover and holder.more_objects > 0:
+        return True
+    has_other_signs = holder.more_items > 0 or holder.keeps_graph
+    return holder.is_beyond_count and not has_other_signs and gained_share < DRIFT_SHARE
 
 
 def _grows(holder: Holder) -> bool:

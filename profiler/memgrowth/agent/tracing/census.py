@@ -41,12 +41,16 @@ class Census:
         self.is_complete = True
         self.holdings: dict[str, Holding] = {}
         self.lengths: dict[int, int] = {}  # of containers, by id
+        self.arrivals: dict[int, int] = {}  # how many of a container's items are new, by its id
         self.long: list[Container] = []
         self.accumulators: dict[str, Accumulator] = {}
         self.buffer_bytes: dict[Line, int] = {}
 
+    def holdings_of(self, site: Line) -> list[Holding]:
+        return [each for each in self.holdings.values() if site in each.objects]
+
     def size_bytes(self) -> int:
-        return len(self.lengths) * LENGTH_BYTES
+        return (len(self.lengths) + len(self.arrivals)) * LENGTH_BYTES
 
 
 class Holder:
@@ -57,6 +61,7 @@ class Holder:
         self.more_objects = self.more_items = 0
         self.items: int | None = None  # in all of the containers that have this path
         self.bound: int | None = None
+        self.kept_share = 1.0  # of the new items: in a queue, the rest took the place of old ones
         self.has_turnover = self.keeps_graph = self.is_beyond_count = False
 
     def rank(self) -> tuple[bool, ...]:
@@ -100,14 +105,16 @@ class Change:
     def holder(self, site: Line) -> Holder | None:
         """The path that accounts best for a site's growth."""
         holders: dict[str, Holder] = {}
-        for sign, census in ((1, self._after), (-1, self._before)):
-            for holding in census.holdings.values():
-                if site in holding.objects:
-                    found = self._resolve(holding)
-                    holder = holders.setdefault(found.path, found)
-                    holder.more_objects += sign * holding.objects[site]
-                    holder.is_beyond_count |= not holding.is_whole
-                    holder.keeps_graph |= sign > 0 and self._keeps_graph(holding, site, holder)
+        for holding in self._after.holdings_of(site):
+            found = self._resolve(holding)
+            holder = holders.setdefault(found.path, found)
+            holder.more_objects += holding.objects[site]
+            holder.is_beyond_count |= not holding.is_whole
+            holder.keeps_graph |= self._keeps_graph(holding, site, holder)
+        for holding in self._before.holdings_of(site):
+            if earlier := holders.get(self._resolve(holding).path):
+                earlier.more_objects -= holding.objects[site]
+                earlier.is_beyond_count |= not holding.is_whole
         best = max(holders.values(), key=lambda h: (h.rank(), h.more_objects), default=None)
         return best and _with_siblings(best, list(holders.values()))
 
@@ -159,6 +166,9 @@ class Change:
         bounds = [each.bound for each in sharing if each.bound is not None]
         holder.items = sum(each.length for each in sharing)
         holder.bound = sum(bounds) if len(bounds) == len(sharing) else None
+        earlier, now = (each.arrivals.get(container.key, 0) for each in (self._before, self._after))
+        if len(sharing) == 1 and now - earlier > holder.more_items > 0:
+            holder.kept_share = holder.more_items / (now - earlier)
         return holder
 
 

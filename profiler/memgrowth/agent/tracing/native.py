@@ -44,9 +44,7 @@ class NativeLines:
         self._statm = KeptFile("/proc/self/statm", os.O_RDONLY)
         self._page_bytes = os.sysconf("SC_PAGE_SIZE")
         self._getrusage, self._usage = ctypes.PyDLL(None).getrusage, (ctypes.c_long * 18)()
-        self._net_bytes: dict[
-            Stack, int
-        ] = {}  # the empty route has what other threads may have done
+        self._net_bytes: dict[Stack, int] = {}  # the empty route is for what other threads did
         self._route: Stack = ()
         self._packages: dict[Line, set[str]] = {}
         self._last: tuple[int, int, float] | None = None

@@ -6,6 +6,7 @@ import _tracemalloc
 import ctypes
 import gc
 import sys
+from _contextvars import ContextVar
 from array import array
 from collections import deque
 from functools import _lru_cache_wrapper
@@ -14,7 +15,9 @@ from itertools import islice, repeat
 from operator import is_not
 from types import BuiltinMethodType, CellType, FrameType, FunctionType, MemberDescriptorType
 
+from . import tees
 from .switch import python
+from .tees import TEE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +31,9 @@ PEEK_ITEMS, PEEK_DEPTH, PEEK_MISSES = 8, 2, 16  # how hard to look for reused co
 ANY_ITEM = "[*]"
 STREAMS = (BytesIO, StringIO)
 FLAT = (bytearray, array, *STREAMS)  # their content is no object that we can reach
-CONTAINERS: tuple[Any, ...] = (dict, list, deque, tuple, set, frozenset, _lru_cache_wrapper, *FLAT)
+QUEUES = (dict, list, deque, set, TEE)  # work may wait in these, and leave as more arrives
+CONTAINERS: tuple[Any, ...] = (*QUEUES, tuple, frozenset, _lru_cache_wrapper, *FLAT)
+PUBLIC_NAMES = {"_lru_cache_wrapper": "lru_cache", "_tee": "tee"}
 CO_OPTIMIZED = 1  # a function's frame, whose variables are not in a dict
 TPFLAGS_HAVE_GC = 1 << 14
 
@@ -65,6 +70,8 @@ def container_base(kind: type) -> Any:
 def length(container: Any, base: Any) -> int:
     if base is _lru_cache_wrapper:
         return int(base.cache_info(container).currsize)
+    if base is TEE:
+        return len(tees.unread(container, MAX_COUNTED_SLOTS))
     if base in STREAMS:
         try:
             return int(base.tell(container))
@@ -90,6 +97,9 @@ def items(container: Any, base: Any) -> tuple[list[Any], bool]:
         found = [each for each in own[-MAX_ITEMS:] if type(each) is not dict]
         found += [each for part, _ in inner for each in part]
         return found, len(own) <= MAX_ITEMS and all(is_all for _, is_all in inner)
+    if base is TEE:
+        unread = tees.unread(container, MAX_COUNTED_SLOTS)
+        return [tees.source(container), *unread[-MAX_ITEMS:]], len(unread) <= MAX_ITEMS
     if base in FLAT:
         return gc.get_referents(container), True
     is_all = base.__len__(container) <= MAX_ITEMS
@@ -100,6 +110,23 @@ def items(container: Any, base: Any) -> tuple[list[Any], bool]:
         return [each for view in _views(container, base) for each in _first(view)], False
     except RuntimeError:  # another thread has changed it
         return [], False
+
+
+def count_entries(container: Any, base: Any, among: list[Any]) -> int:
+    """How many of these items were added. In a dict that is its keys: a value may be an update."""
+    if base is not dict:
+        return len(among)
+    try:
+        keys = set(map(id, _first(reversed(dict.keys(container)))))
+    except RuntimeError:  # another thread has changed it
+        return 0
+    return len(keys.intersection(map(id, among)))
+
+
+def referents(parent: Any) -> list[Any]:
+    """What any other object holds. A context variable's value is kept by the thread, for it."""
+    found = gc.get_referents(parent)
+    return [*found, parent.get(None)] if type(parent) is ContextVar else found
 
 
 def _views(container: Any, base: Any) -> list[Iterator[Any]]:
@@ -152,6 +179,8 @@ def label(parent: Any, child: object) -> str:
         return ANY_ITEM
     if kind is CellType:
         return ""
+    if kind is ContextVar:
+        return ".get()"
     if kind is BuiltinMethodType:
         return ".__self__"
     if kind is FunctionType and is_defaults(parent, child):

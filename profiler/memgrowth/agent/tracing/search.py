@@ -7,7 +7,6 @@ behind them is tallied under that path.
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections import deque
 from time import monotonic, thread_time
@@ -108,7 +107,7 @@ class Search:
 
     def _children(self, parent: object, base: Any) -> list[Any]:
         if not base:
-            return gc.get_referents(parent)
+            return references.referents(parent)
         children, is_all = references.items(parent, base)
         self._census.is_complete &= is_all
         return children
@@ -127,9 +126,11 @@ class Search:
             (new if is_new else old).append(child)
         is_data = bool(base) and (bool(new) or len(old) > PROMPT_ITEMS) and not is_namespace(node)
         if is_data and (base is not dict or len(old) > PROMPT_ITEMS):
-            self._enqueue(
-                references.reused(old) + ([] if new else old[-PROMPT_ITEMS:]), node, self._near
-            )
+            reused = references.reused(old)
+            if base in references.QUEUES and (new or reused):
+                arrivals = references.count_entries(parent, base, new + reused)
+                self._census.arrivals[id(parent)] = arrivals
+            self._enqueue(reused + ([] if new else old[-PROMPT_ITEMS:]), node, self._near)
             self._put_off(old, node)
         else:
             self._enqueue(old, node, self._near)
@@ -183,7 +184,8 @@ class Search:
     def _container(self, node: Node, base: Any) -> Container:
         held = node[0]
         self._census.lengths[id(held)] = length = references.length(held, base)
-        kind = references.type_name(type(held)).replace("_lru_cache_wrapper", "lru_cache")
+        name = references.type_name(type(held))
+        kind = references.PUBLIC_NAMES.get(name, name)
         found = Container(
             id(held), self._paths.of(node), kind, length, references.bound(held, base)
         )
