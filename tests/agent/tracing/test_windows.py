@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from memgrowth.analysis.growth.wording import MAY_BE_A_CACHE
 from tests.support.attaching import Target, needs_ptrace
 from tests.support.command import JOBS, wait_for
 from tests.support.pythons import python
@@ -93,9 +94,11 @@ def test_a_workers_line_is_named(record, memgrowth_cli, kind):
     ],
 )
 def test_a_site_with_no_holder_says_why(record, kind, words):
-    site = only_site(record(kind), kind)
+    report = record(kind)
+    site = only_site(report, kind)
     assert site["holder"] is None
     assert words in site["explanation"]
+    assert (MAY_BE_A_CACHE in report["findings"][0]["caveats"]) == (kind == "native_reference")
 
 
 @pytest.mark.parametrize("kind", ["twin_mallocs", "malloc_in_thread"])

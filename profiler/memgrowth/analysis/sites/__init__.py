@@ -20,7 +20,8 @@ __all__ = ["Attribution", "Frame", "Site", "TracingWindow", "attribute"]
 MOSTLY_SHARE = 0.5  # if the sites explain less, the reader is told where the rest is
 LATE_SHARE = 0.2  # a process that ended before this last part of the run took its memory with it
 SAME_RATE_TOLERANCE = 0.3
-NATIVE_PLACES = ("malloc", "mappings", "shared memory", "pool", "device")
+# Not malloc, which serves Python's large objects too.
+NATIVE_PLACES = ("mappings", "shared memory", "pool", "device")
 
 
 def attribute(
@@ -41,14 +42,10 @@ def attribute(
     if not any(each.verdict is Verdict.LEAK for each in findings):
         return Attribution(windows=spans), findings
     if share >= MOSTLY_SHARE:
-        findings = tuple(
-            advised(each, suspects[0]) if each.verdict is Verdict.LEAK else each
-            for each in findings
-        )
+        findings = tuple(advised(each, suspects) for each in findings)
     remark = _remark(current, leaks[0], share, recording) if share < MOSTLY_SHARE else None
-    return Attribution(
-        _sites(suspects, recording), share if current else None, remark, spans
-    ), findings
+    sites = _sites(suspects, recording)
+    return Attribution(sites, share if current else None, remark, spans), findings
 
 
 def _unless_kept(finding: Finding, windows: list[Window], recording: Recording) -> Finding:

@@ -12,9 +12,14 @@ from memgrowth.units import format_size
 KEYED_TYPES = ("dict", "defaultdict", "OrderedDict", "set", "lru_cache")
 
 
-def advised(finding: Finding, suspect: Suspect) -> Finding:
+def advised(finding: Finding, suspects: list[Suspect]) -> Finding:
+    """A leak with the advice for its largest site. No line explains another process's, or files."""
+    own = [each for each in suspects if finding.scope.pid in (None, each.window.pid)]
+    if finding.verdict is not Verdict.LEAK or finding.scope.kind == "tmpfs" or not own:
+        return finding
+    suspect = own[0]
     holder, caveats = suspect.holder, finding.caveats
-    if (holder or suspect.is_native) and MAY_BE_A_CACHE in caveats:
+    if (holder or suspect.is_native or suspect.is_garbage) and MAY_BE_A_CACHE in caveats:
         caveats = tuple(each for each in caveats if each != MAY_BE_A_CACHE)
         if holder.get("type") in KEYED_TYPES and holder["bound"] is None:
             caveats += (f"{holder['path']} has no bound: it stops only if its keys run out.",)

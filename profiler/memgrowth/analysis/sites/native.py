@@ -33,7 +33,10 @@ def shape_cache_advice(sites: list[Facts]) -> str:
     """For lines that took native memory within a library that caches by input shape."""
     packages = {name for facts in sites for name in facts["packages"]}
     caches = "; ".join(text for name, text in SHAPE_CACHES.items() if name in packages)
-    return caches and f" If input shapes vary, pad them to a few sizes: {caches}."
+    return caches and (
+        f" One possible cause, not checked, is input shapes that vary: {caches}."
+        " If yours do, pad them to a few sizes."
+    )
 
 
 def _routes(part: Part) -> dict[Route, int]:

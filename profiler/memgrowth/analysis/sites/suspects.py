@@ -9,6 +9,7 @@ from memgrowth.analysis.sites.windows import Facts, Part, Window
 # A line that grows this many times faster than the leak is a buffer that is emptied later.
 MAX_RATE_RATIO = 3.0
 MIN_SHARE = 0.02  # of the growth; less is bookkeeping, such as a list of scores
+MIN_NATIVE_SHARE = 0.1  # less may be what following the job's lines itself allocates
 LEAST_LIVE_SHARE = 0.25  # lower live figures mean that the allocators do not see the leak
 UNEVEN_RATIO = 3.0  # a part this far above the others held a one-off, such as a resized table
 
@@ -31,6 +32,10 @@ class Suspect:
         return self.facts.get("holder") or {}
 
     @property
+    def is_garbage(self) -> bool:
+        return _is_garbage(self.facts)
+
+    @property
     def is_accumulating(self) -> bool:
         """Whether its holder was seen to gain items in more than one part."""
         return self.items_per_step > 0 and len(self.window.allocations) > 1
@@ -50,9 +55,18 @@ def find_suspects(window: Window, leak_bytes_per_step: float) -> list[Suspect]:
             suspects[suspect.line] = replace(suspect, items_per_step=_items(known))
     # Free memory that a leak pins may be most of what grows, so live bytes are the fairer measure.
     live_bytes = max(window.live_bytes_per_step, LEAST_LIVE_SHARE * leak_bytes_per_step)
-    least = MIN_SHARE * min(live_bytes, leak_bytes_per_step)
-    most = MAX_RATE_RATIO * leak_bytes_per_step
-    return [each for each in suspects.values() if least <= each.bytes_per_step <= most]
+    growth_bytes = min(live_bytes, leak_bytes_per_step)
+    return [
+        each
+        for each in suspects.values()
+        if each.bytes_per_step >= growth_bytes * (MIN_NATIVE_SHARE if each.is_native else MIN_SHARE)
+        and each.bytes_per_step <= MAX_RATE_RATIO * leak_bytes_per_step
+    ]
+
+
+def _is_garbage(facts: Facts) -> bool:
+    """Whether a site's objects form cycles, and a whole search found nothing that leads to them."""
+    return bool(facts.get("cycle")) and facts["search"] == "complete"
 
 
 def _items(suspect: Suspect | None) -> float:
@@ -64,7 +78,8 @@ def _if_steady(window: Window, line: tuple[str, int]) -> Suspect | None:
     parts = window.allocations
     seen = [(part, part.sites[line]) for part in parts if line in part.sites]
     held = [(part, facts) for part, facts in seen if "holder" in facts]
-    facts = (held or seen)[-1][1]
+    proven = [(part, facts) for part, facts in seen if _is_garbage(facts)]
+    facts = (held or proven or seen)[-1][1]
     if facts.get("leaps"):  # a block is not traced until it is first enlarged
         parts = parts[parts.index(seen[0][0]) :]
     is_kept = bool(held) and facts["holder"]["more_items"] > 0
