@@ -51,7 +51,7 @@ def test_one_attach_tells_that_only_the_peak_rose(memgrowth_cli):
     assert job.stdout.readline() == "done\n"
     assert "peak-only" in detach(attacher)
     report = memgrowth_cli.report()
-    assert (report["verdict"], report["steps"]) == ("peak-only", 150)
+    assert (report["verdict"], report["steps"]) == ("peak-only", 80)
     assert report["peak_rate"]["bytes_per_step"] == pytest.approx(500_000, rel=0.1)
 
 

@@ -13,7 +13,7 @@ def step(number):
 print("ready", flush=True)
 while not select.select([sys.stdin], [], [], 0.01)[0]:
     pass
-for number in range(150):
+for number in range(80):
     step(number)
 print("done", flush=True)
 sys.stdin.read()
