@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+AGENT_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # As they count a stacklevel, warnings and logging pass over a file with these words in its name.
 # No comma or space, at which paddle splits the lines of a stack.
 UNCOUNTED_MARK = "#uncounted-like-importlib._bootstrap"

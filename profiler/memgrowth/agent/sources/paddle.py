@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import functools
-import os
 
-from .frames import drop_our_frame, uncounted
+from .frames import AGENT_FOLDER, drop_our_frame, uncounted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +12,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .calls import Calls
-
-AGENT_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 def watch(calls: Calls, paddle: Any) -> None:

@@ -6,6 +6,8 @@ import os
 import sys
 from itertools import islice
 
+from ..sources.frames import AGENT_FOLDER
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -13,7 +15,6 @@ if TYPE_CHECKING:
     Line = tuple[str, int]
     Stack = tuple[Line, ...]  # innermost first, as tracemalloc gives it
 
-AGENT_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # All of the agent's own work passes through these. Its wrappers are on the job's stacks too.
 AGENT_WORK = tuple(AGENT_FOLDER + name for name in ("agent.py", "ticker.py", "tracing" + os.sep))
 LIBRARY_PREFIXES = (os.path.dirname(os.__file__) + os.sep, AGENT_FOLDER, "<frozen ", "<unknown>")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from types import ModuleType
 
+from ..sources.frames import AGENT_FOLDER
 from . import references
 from .follower import Follower
-from .places import AGENT_FOLDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

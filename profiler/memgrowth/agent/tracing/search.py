@@ -13,10 +13,10 @@ from time import monotonic, thread_time
 from types import FunctionType, ModuleType
 
 from ..active import AGENTS
+from ..sources.frames import AGENT_FOLDER
 from . import buffers, references, roots
 from .census import Census, Container, Holding
 from .paths import Paths, is_namespace
-from .places import AGENT_FOLDER
 from .references import traceback_of
 
 TYPE_CHECKING = False
