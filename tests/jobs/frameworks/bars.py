@@ -31,6 +31,7 @@ def download():
     with tqdm(unit="B") as size:
         for _ in batches(10):
             size.update(1024)
+    list(tqdm(batches(10), unit="KB"))
 
 
 def left_early():

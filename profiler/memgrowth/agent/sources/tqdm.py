@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 FAST_ITERATIONS = 1000
 FAST_SECONDS = 0.02
 MAX_BARS = 256
-BYTE_UNITS = ("B", "iB", "bytes")  # a download's chunks are no steps
+# A download's chunks are no steps.
+BYTE_UNITS = ("B", "iB", "bytes", "KB", "kB", "KiB", "MB", "MiB")
 
 
 def watch(agent: Agent, module: Any) -> None:
@@ -30,7 +31,8 @@ def watch(agent: Agent, module: Any) -> None:
     @functools.wraps(original_iter)
     def iterate(self: Any) -> Any:
         items = original_iter(self)
-        return bars.walk(id(self), items) if agent.source in (None, "tqdm", "forward") else items
+        counts = agent.source in (None, "tqdm", "forward") and not _counts_bytes(self)
+        return bars.walk(id(self), items) if counts else items
 
     @functools.wraps(original_update)
     def update(self: Any, n: Any = 1) -> Any:
@@ -38,12 +40,16 @@ def watch(agent: Agent, module: Any) -> None:
         # An iteration that began before we came shows itself only here, several items at a time.
         is_redraw = sys._getframe(1).f_code is original_iter.__code__
         # Libraries update disabled bars in passing, as torch.compile does for each graph node.
-        if not (id(self) in bars.walked or self.disable or getattr(self, "unit", "") in BYTE_UNITS):
+        if not (id(self) in bars.walked or self.disable or _counts_bytes(self)):
             agent.attempt("counting a bar", bars.advance, id(self), n if is_redraw else 1)
         return result
 
     agent.hooks.replace(module.tqdm, "__iter__", iterate)
     agent.hooks.replace(module.tqdm, "update", update)
+
+
+def _counts_bytes(bar: Any) -> bool:
+    return getattr(bar, "unit", "") in BYTE_UNITS  # a disabled bar has no unit
 
 
 class _Bars:
