@@ -1,10 +1,15 @@
 """Runs of format 1 must open, whole, for ever. Never record these again."""
 
+import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from polars.testing import assert_frame_equal
 
 import memgrowth
+from memgrowth.store import columns
+from memgrowth.store.manifest import Manifest
 from memgrowth.store.recording import read_recording
 
 RUNS = Path(__file__).with_name("format-1")
@@ -24,6 +29,19 @@ def test_a_run_of_format_1_opens_whole(run, rows, rss_bytes, first_step, ending)
     assert steps["rss_bytes"].sum() == rss_bytes
     assert steps["time"][0].isoformat() == f"2026-12-25T{first_step}+00:00"
     assert (report["verdict"], report["ending"]["kind"]) == ("leak", ending)
+
+
+def test_the_packed_form_of_a_run_opens_as_its_parquet_does():
+    packed, plain = read_recording(RUNS / "packed"), read_recording(RUNS / "sealed")
+    assert packed.events == plain.events
+    for table in columns.TABLES:
+        assert_frame_equal(getattr(packed, table), getattr(plain, table), check_exact=True)
+
+
+def test_the_docs_name_each_key_of_the_manifest_and_each_column_of_the_system():
+    page = (RUNS.parents[2] / "docs" / "run-format.md").read_text()
+    names = {each.name for each in (*fields(Manifest), *columns.SYSTEM)} - {columns.RUN.name}
+    assert names <= set(re.findall(r"`(\w+)`", page))
 
 
 def test_its_sites_and_logged_values_are_kept():
