@@ -5,7 +5,6 @@ from dataclasses import fields
 from pathlib import Path
 
 import pytest
-from polars.testing import assert_frame_equal
 
 import memgrowth
 from memgrowth.store import columns
@@ -29,13 +28,6 @@ def test_a_run_of_format_1_opens_whole(run, rows, rss_bytes, first_step, ending)
     assert steps["rss_bytes"].sum() == rss_bytes
     assert steps["time"][0].isoformat() == f"2026-12-25T{first_step}+00:00"
     assert (report["verdict"], report["ending"]["kind"]) == ("leak", ending)
-
-
-def test_the_packed_form_of_a_run_opens_as_its_parquet_does():
-    packed, plain = read_recording(RUNS / "packed"), read_recording(RUNS / "sealed")
-    assert packed.events == plain.events
-    for table in columns.TABLES:
-        assert_frame_equal(getattr(packed, table), getattr(plain, table), check_exact=True)
 
 
 def test_the_docs_name_each_key_of_the_manifest_and_each_column_of_the_system():

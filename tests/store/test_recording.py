@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from memgrowth import MemgrowthError
-from memgrowth.store import sealed
+from memgrowth.store import parquet
 from memgrowth.store.catalogue import find_run
 from memgrowth.store.manifest import Exit, Manifest, write_manifest
 from memgrowth.store.recording import read_recording
@@ -34,23 +34,14 @@ def test_a_torn_last_line_is_dropped(tmp_path):
     assert read_recording(run).steps["rss_bytes"].to_list() == [100, 100]
 
 
-@pytest.mark.parametrize(("short_rows", "file"), [(4, "steps.packed.gz"), (3, "steps.parquet")])
-def test_sealing_changes_no_value(tmp_path, monkeypatch, short_rows, file):
-    monkeypatch.setattr(sealed, "SHORT_ROWS", short_rows)
+@pytest.mark.parametrize("short_rows", [4, 3], ids=["short", "long"])
+def test_sealing_changes_no_value(tmp_path, monkeypatch, short_rows):
+    monkeypatch.setattr(parquet, "SHORT_ROWS", short_rows)
     run = make_run(tmp_path, rows(2, [10, 20]), rows(1, [11, 20]))
     live = read_recording(run).steps
     seal(run)
-    assert not (run / "journals").exists() and (run / "tables" / file).exists()
+    assert not (run / "journals").exists()
     assert_frame_equal(read_recording(run).steps, live)
-
-
-def test_many_events_are_sealed_small_and_whole(tmp_path):
-    events = [{"kind": "note", "time": second, "text": "caf\xe9"} for second in range(1000)]
-    lines = "".join(json.dumps(event) + "\n" for event in events)
-    (make_run(tmp_path) / "journals" / "0.events.jsonl").write_text(lines)
-    seal(tmp_path)
-    assert sum(path.stat().st_size for path in tmp_path.glob("tables/*")) < len(lines) / 10
-    assert read_recording(tmp_path).events == events
 
 
 def test_the_source_that_takes_precedence_gives_the_steps(tmp_path):
@@ -120,7 +111,7 @@ def test_what_a_later_release_adds_to_format_1_is_passed_over(tmp_path):
     assert (recording.manifest.limit.bytes, recording.steps.height) == (5, 2)
 
 
-@pytest.mark.parametrize("file", ["run.json", "tables/steps.packed.gz"])
+@pytest.mark.parametrize("file", ["run.json", "tables/steps.parquet"])
 def test_a_damaged_run_is_named_and_the_others_still_show(memgrowth_cli, runs_dir, file):
     for name in ("good", "bad"):
         seal(make_run(runs_dir / name, rows(1, [10, 20]), name=name))

@@ -2,7 +2,6 @@
 
 import socket
 import time
-import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,9 +9,10 @@ import polars as pl
 import psutil
 
 from memgrowth.errors import MemgrowthError
-from memgrowth.store import columns, layout, sealed
-from memgrowth.store.journals import Event, read_events, read_journals
+from memgrowth.store import columns, layout
+from memgrowth.store.journals import Event, parse_events, read_events, read_journals
 from memgrowth.store.manifest import Exit, Manifest, not_allowed, read_manifest
+from memgrowth.store.parquet import read_parquet
 from memgrowth.store.schema import conform
 from memgrowth.store.steps import choose_steps
 
@@ -44,7 +44,7 @@ def read_recording(directory: Path) -> Recording:
         nodes = [_read_node(each) for each in (directory, *joined)]
     except PermissionError as error:
         raise not_allowed(error) from error
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+    except (OSError, pl.exceptions.PolarsError) as error:
         raise MemgrowthError(
             f"The tables of {directory} are damaged ({error}). "
             "Restore them from a copy, or delete the run."
@@ -87,8 +87,8 @@ def _read_node(directory: Path) -> _Node:
         if not stored.is_dir():
             raise
     if stored.is_dir():  # asked again, as the run may have been sealed while we read
-        tables = {name: sealed.read_table(stored, name) for name in columns.TABLES}
-        events = sealed.read_events(stored)
+        tables = {name: read_parquet(stored / f"{name}.parquet") for name in columns.TABLES}
+        events = parse_events((stored / layout.EVENTS).read_bytes())
     if manifest.exit.kind == "running" and not _is_recording(manifest, tables["system"]):
         manifest = replace(manifest, exit=Exit("unknown"))
     return _Node(manifest, tables, events)
