@@ -37,6 +37,10 @@ def test_only_the_size_is_kept_of_a_message():
     assert diagnose(error) == {"cause": "device memory", "request": "2.00 GiB"}
 
 
+def test_numpys_bare_decimal_point_is_dropped():
+    assert diagnose(MemoryError("Unable to allocate 512. KiB for an array"))["request"] == "512 KiB"
+
+
 def test_a_wrapped_error_is_found_even_in_a_cycle():
     outer, inner = RuntimeError("failed"), MemoryError()
     outer.__cause__, inner.__cause__ = inner, outer

@@ -25,6 +25,16 @@ def test_a_block_is_recorded_with_its_phases_and_values(runs_dir, capfd):
     assert "'label' is not a single number" in capfd.readouterr().err
 
 
+def test_a_short_phase_among_thinned_steps_keeps_its_row(runs_dir):
+    with memgrowth.record(quiet=True) as run:
+        for _ in range(2):
+            for _ in range(20_000):
+                memgrowth.step()
+            with memgrowth.phase("eval"):
+                memgrowth.step(accuracy=0.5)
+    assert run.steps.filter(phase="eval").select("step", "accuracy").row(0) == (20_001, 0.5)
+
+
 def test_a_number_can_name_a_run(runs_dir):
     with memgrowth.record(3, quiet=True) as run:
         assert run.name == "3"

@@ -11,6 +11,8 @@ import pytest
 
 from memgrowth.recorder.opening import open_run
 from memgrowth.recorder.options import Options
+from memgrowth.recorder.recorder import Recorder
+from memgrowth.store.recording import read_recording
 from tests.support.command import JOBS, MEMGROWTH, wait_for
 
 
@@ -145,3 +147,9 @@ def test_a_fault_of_the_recorder_is_noted_and_leaves_the_status_alone(memgrowth_
     assert run.wait(120) == 7
     assert "ZeroDivisionError" in memgrowth_cli.recording().manifest.notes[0]
     assert "cannot tell: the recording stopped before" in memgrowth_cli("check").stdout
+
+
+def test_a_first_node_that_cannot_start_leaves_the_other_nodes_alone(runs_dir):
+    first, second = (Recorder(Options(join="job 7"), "run", ["train"]) for _ in range(2))
+    first.discard()
+    assert len(read_recording(second.run_directory).other_nodes) == 1

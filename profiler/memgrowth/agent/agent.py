@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # Whatever the budget says, a step this long gets its RSS and peak, and one that long a full row.
 BRIEF_ROW_SECONDS, FULL_ROW_SECONDS = 0.005, 0.05
 COST_REPORT_SECONDS = 30
-MAX_NOTES = 32
+MAX_NOTES = MAX_NEW_PHASES = 32
 
 
 class Agent:
@@ -38,6 +38,7 @@ class Agent:
         self.phase: str | None = None
         self.running = True
         self._notes: set[str] = set()
+        self._phases: set[str | None] = {None}
         self._values = Values(self.note)
         self._begin_process(is_forked=False)
         self.tracing = Tracing(self)
@@ -94,7 +95,11 @@ class Agent:
 
     def enter_phase(self, phase: str | None) -> None:
         """A sample on each side gives a phase its figures, even if it has no steps."""
-        sampled = phase != self.phase and monotonic() >= self.meter.budget.due
+        is_new = phase not in self._phases and len(self._phases) < MAX_NEW_PHASES
+        if is_new:  # however short it is, it gets its samples and its first step
+            self._phases.add(phase)
+            self._stepped_at = float("-inf")
+        sampled = phase != self.phase and (is_new or monotonic() >= self.meter.budget.due)
         if sampled:
             self._vital(self._record_sample)
         self.phase = phase

@@ -95,7 +95,7 @@ def diagnose(error: BaseException) -> dict[str, str]:
         if re.search(pattern, text, re.MULTILINE):
             facts["cause"] = cause
             if request := re.search(REQUEST, text):
-                facts["request"] = request[1]
+                facts["request"] = request[1].replace(". ", " ")  # numpy writes "512. KiB"
             break
     if found := re.search(CHILD_SIGNAL, text):
         facts["child_signal"] = found[2] or SIGNAL_NAMES[found[1]]

@@ -108,10 +108,11 @@ class Recorder:
             self.journals.close()
 
     def discard(self) -> None:
-        """Leave no trace of a run that never began."""
+        """Leave no trace of a run that never began, unless other nodes have joined it."""
         for observer in self.observers:
             observer.close()
-        shutil.rmtree(self.directory, ignore_errors=True)
+        if not (self.directory / layout.NODES).exists():
+            shutil.rmtree(self.directory, ignore_errors=True)
 
     def has_agents(self) -> bool:
         """Whether any process but this one has written events."""
