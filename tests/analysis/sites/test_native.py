@@ -23,6 +23,11 @@ def blamed(*parts):
         pytest.param({(1, 5): 100, (1, 6): 100, (1, 7): -100}, {}, id="beside its twin"),
         pytest.param({(1, 5): 500, (1, 6): -400}, {}, id="mostly given back"),
         pytest.param({(1, 5): 700, (1, 6): -400, (1, 7): -300, (1, 8): 50}, {8: 50}, id="match"),
+        pytest.param(
+            {(1, 5): 8300, (1, 6): 100, (1,): -8400, (): 300},
+            {},
+            id="a small temporary that is freed with a large one",
+        ),
         pytest.param({(): 100}, {}, id="another thread"),
         pytest.param(
             {(1, 5): 600, (1, 6, 20): 100, (1, 6, 21): -600},

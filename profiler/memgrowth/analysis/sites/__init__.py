@@ -130,7 +130,7 @@ def _remark(windows: list[Window], leak: Finding, share: float, recording: Recor
             return None
         return "No tracing window saw this growth. To name the line, record with --trace always."
     subject = "The rest" if share else "The growth"
-    if leak.free_kept_bytes and share:
+    if leak.free_kept_bytes and share and leak.basis != "live bytes":
         return "The rest may be free memory that the leaked objects pin in the allocator."
     native = next((each.native for each in reversed(windows) if each.native), ())
     if native or leak.place in NATIVE_PLACES:

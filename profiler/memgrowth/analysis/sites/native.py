@@ -65,7 +65,7 @@ def _keepers(net: dict[Line | None, int]) -> dict[Line | None, int]:
     for given_back in (-size for size in net.values() if size < 0):
         twins = [line for line, size in taken.items() if _is_near(size, given_back, PAIR_TOLERANCE)]
         if len(twins) == 1:
-            del taken[twins[0]]
+            unpaired += max(given_back - taken.pop(twins[0]), 0)
         else:
             unpaired += given_back
     # Even if all that was given back came from such a line, most of what it took is left.
