@@ -18,7 +18,7 @@ POOLS = ("arrow", "pinned")
 
 
 def parts_of(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    """The keys and PARTS of one process. Dear probes are thinned, so their gaps are bridged, and
+    """The keys and PARTS of one process. Probes may be thinned, so their gaps are bridged, and
     `is_probed` marks the rows in which the main allocator was really read."""
     parts = rows.select(*keys, *part_columns(rows))
     main = "malloc_in_use_bytes" if parts["malloc_in_use_bytes"].count() else "python_bytes"

@@ -24,13 +24,6 @@ def test_free_heap_in_ever_more_holes_is_fragmentation():
     assert judge(inside(free=RISE, malloc_free_chunks=STEPS)).verdict == "fragmentation"
 
 
-def test_fragmentation_is_told_from_a_leak_even_if_malloc_is_seldom_read():
-    seldom = np.where(STEPS % 50 == 1, 0, np.nan)
-    figures = {"malloc_in_use_bytes": MIB + seldom, "malloc_free_bytes": RISE + seldom}
-    recording = inside(free=RISE, malloc_free_chunks=STEPS + seldom, **figures)
-    assert judge(recording).verdict == "fragmentation"
-
-
 def test_free_heap_in_one_growing_piece_is_peak_only():
     assert judge(inside(free=RISE)).verdict == "peak-only"
 

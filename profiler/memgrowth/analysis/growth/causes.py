@@ -1,5 +1,7 @@
 """From the shapes of a subject's columns to the cause of its growth: the decision tree."""
 
+from dataclasses import replace
+
 from memgrowth.analysis.findings import Basis, Finding
 from memgrowth.analysis.growth import clues, wording
 from memgrowth.analysis.growth.clues import EXPLAINING_SHARE, explains, peak_slope, slope_of
@@ -25,7 +27,7 @@ def find_cause(subject: Subject) -> Finding:
         if _is_a_misread_cycle(subject, live):
             return _no_lasting_growth(subject, held, "floor")
         return _live_growth(subject, live)
-    if held.is_rising and (found := _free_growth(subject)):
+    if held.is_rising and (found := _free_growth(subject) or _seldom_read_growth(subject)):
         return found
     if live is None:
         if held.is_rising:
@@ -43,9 +45,28 @@ def find_cause(subject: Subject) -> Finding:
 
 
 def _is_a_misread_cycle(subject: Subject, live: Shape) -> bool:
-    """Python's objects are counted seldom in a large heap, so their sawtooth may seem to rise."""
-    cycles = subject.held.course is Course.FLAT and subject.held.cycle_steps
-    return bool(cycles) and slope_of(subject, "python_bytes", live) > live.slope / 2
+    """A sawtooth that is seldom read may seem to rise, though RSS, read at each step, does not."""
+    if subject.held.course is not Course.FLAT:
+        return False
+    if subject.is_seldom_probed and clues.live_keeps_falling(subject, live.recent_gain_bytes):
+        return True
+    # Python's objects are counted seldom in a large heap, even where malloc is not.
+    is_pythons = slope_of(subject, "python_bytes", live) > live.slope / 2
+    return bool(subject.held.cycle_steps) and is_pythons
+
+
+def _seldom_read_growth(subject: Subject) -> Finding | None:
+    """Readings too few or too ragged to prove a rise can still tell whose the floor's rise is."""
+    if not subject.is_seldom_probed:
+        return None
+    held = subject.held
+    is_ragged = clues.live_keeps_falling(subject, EXPLAINING_SHARE * held.recent_gain_bytes)
+    live = replace(held, slope=slope_of(subject, "live_bytes", held))
+    if (subject.live and not is_ragged) or not explains(live.slope, held):
+        return None
+    if clues.is_the_current_batch(subject, live) and (peaks := find_peaks(subject)):
+        return wording.peak_only(subject, peaks, live, "batch")
+    return wording.leak(subject, held, "floor", clues.place_of(subject, held))
 
 
 def _live_growth(subject: Subject, live: Shape) -> Finding:

@@ -18,6 +18,8 @@ TEMPORARIES_RATIO = 1.5
 UNEVEN_RATIO = 4.0  # one series is plainly less even than another
 # Free memory in this many more pieces is holes. A temporary that glibc keeps is one piece.
 NEW_HOLES = 16
+MOSTLY = 0.6  # of the changes in their count must be gains
+REPEATED_FALLS = 3  # one is the end of loading, and one the exit
 MANY_MORE = 8  # threads or processes
 
 
@@ -65,14 +67,20 @@ def _unevenness(series: Series) -> float:
     return float(np.median(np.abs(np.diff(straightened)))) if len(series) > 1 else 0.0
 
 
+def live_keeps_falling(subject: Subject, by_bytes: float) -> bool:
+    """Whether live bytes drop by this much, again and again, from one reading to the next."""
+    changes = np.diff(subject.series("live_bytes").known().sizes)
+    return bool((changes < -by_bytes).sum() >= REPEATED_FALLS)
+
+
 def holes_multiply(subject: Subject, during: Shape) -> bool | None:
     """Whether free memory is in ever more pieces. A burst of small allocations, as in a tracing
     window, moves the count by hundreds, so it is the usual change that tells."""
     holes = subject.series("malloc_free_chunks").since(during.since_step).lows(COARSE_POINTS // 2)
     if len(holes) < 4:
         return None
-    changes = np.diff(holes.sizes)
-    return bool(np.median(changes) * len(changes) >= NEW_HOLES and (changes > 0).mean() > 0.6)
+    paces = np.diff(holes.sizes) / np.diff(holes.steps)
+    return bool(np.median(paces) * holes.span >= NEW_HOLES and (paces > 0).mean() > MOSTLY)
 
 
 def untouched_bytes(subject: Subject, during: Shape, place: Place | None) -> float | None:

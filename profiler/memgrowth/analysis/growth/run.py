@@ -120,15 +120,19 @@ def _judge_phases(tree: Subject, whole: Finding) -> list[Finding]:
 def _blame(phase: Subject, tree: Subject, leak: Finding) -> Finding | None:
     sizes = tree.series("live_bytes") if leak.basis == "live bytes" else tree.held_series
     sizes = sizes.since(leak.onset_step or 0).known()[:-1]
-    inside = np.isin(sizes.steps[1:], phase.steps)
+    own, rows = (np.diff(np.searchsorted(s.steps, sizes.steps, "right")) for s in (phase, tree))
+    inside = own == rows  # what grew between two readings in different phases may be of either
+    if not leak.rate or not inside.any():
+        return None
     gained, steps = np.diff(sizes.sizes)[inside].sum(), np.diff(sizes.steps)[inside].sum()
-    share = gained / (leak.rate.bytes_per_step * sizes.span) if leak.rate and steps else 0
+    in_all = gained * own.sum() / own[inside].sum()
+    share = in_all / (leak.rate.bytes_per_step * sizes.span)
     # Far more than all of it is a ramp, which the next phase drops.
     if not CULPRIT_SHARE <= share <= 1 / CULPRIT_SHARE:
         return None
     evidence = (
         f"The growth comes in {phase.scope.label}: {format_size(gained / steps)} in each of its "
-        f"steps, {format_size(gained)} so far."
+        f"steps, {format_size(in_all)} so far."
     )
     return replace(leak, scope=phase.scope, evidence=evidence)
 

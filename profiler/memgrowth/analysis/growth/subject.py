@@ -82,9 +82,19 @@ class Subject:
         if not self.has("live_bytes"):
             return None
         live = self.series("live_bytes").known()
-        if len(live) < MIN_POINTS or live.span < LEAST_COVERAGE * (self.steps[-1] - self.steps[0]):
+        is_covered = live.span >= LEAST_COVERAGE * (self.steps[-1] - self.steps[0])
+        # A burst of readings at the start counts for little, as they are weighed by their steps.
+        if not is_covered or len(live.lows()) < MIN_POINTS:
             return None
         return find_shape(live, LEAST_LIVE_GROWTH)
+
+    @cached_property
+    def is_seldom_probed(self) -> bool:
+        """Whether most late rows lack the allocators' figures, so that RSS shows more than they."""
+        if not self.has("live_bytes"):
+            return False
+        late = self.series("live_bytes")[len(self.steps) // 2 :]
+        return len(late.known()) < len(late) / 2
 
     @cached_property
     def kept(self) -> Shape:
