@@ -56,14 +56,14 @@ def mann_kendall(trace: Trace) -> float:
     return float(signs / np.sqrt(count * (count - 1) * (2 * count + 5) / 18))
 
 
-def cases(count: int, tuning: bool):
+def score_all(backgrounds, count: int, first_seed: int) -> pl.DataFrame:
     """Every other trace leaks."""
-    backgrounds = traces.TUNING_BACKGROUNDS + (() if tuning else traces.HELD_OUT_BACKGROUNDS)
-    leaks = traces.TUNING_LEAKS + (() if tuning else traces.HELD_OUT_LEAKS)
+    scores = []
     for number in range(count):
         turn, background = divmod(number // 2, len(backgrounds))
-        leak = leaks[turn % len(leaks)] if number % 2 else None
-        yield number + (0 if tuning else REPORT_SEED), backgrounds[background], leak
+        leak = traces.LEAKS[turn % len(traces.LEAKS)] if number % 2 else None
+        scores.append(score(generate(first_seed + number, backgrounds[background], leak)))
+    return pl.DataFrame(scores)
 
 
 def show(header: list[str], rows) -> None:
@@ -108,11 +108,9 @@ def show_confusion(results: pl.DataFrame, truth: pl.Expr, title: str) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--traces", type=int, default=2800)
-    parser.add_argument("--tuning", action="store_true", help="use the tuning seeds and shapes")
+    parser.add_argument("--tuning", action="store_true", help="other seeds, and nothing held out")
     options = parser.parse_args()
-    results = pl.DataFrame(
-        [score(generate(*case)) for case in cases(options.traces, options.tuning)]
-    )
+    results = score_all(traces.BACKGROUNDS, options.traces, 0 if options.tuning else REPORT_SEED)
     seeds = range(2 * REPORT_SEED, 2 * REPORT_SEED + int(WALKS_SHARE * options.traces))
     walks = pl.DataFrame([score(generate(seed, traces.random_walk)) for seed in seeds])
     met = show_targets(results)
@@ -122,15 +120,15 @@ def main() -> int:
     leaks = results.filter(IS_LEAK)
     show_confusion(leaks, background, "a leak under")
     show_confusion(leaks, pl.col("leak").str.replace_all("_", " "), "kind of leak")
-    size = (
-        pl.when(pl.col("growth") < 10)
-        .then(pl.lit("005-10"))
-        .when(pl.col("growth") < 30)
-        .then(pl.lit("010-30"))
-        .otherwise(pl.lit("030-500"))
-    )
-    show_confusion(leaks, size.str.strip_chars_start("0"), "growth, in standard deviations")
+    sizes = ["5-10", "10-30", "30-500"]
+    size = pl.Series(np.take(sizes, np.digitize(leaks["growth"], [10, 30])), dtype=pl.Enum(sizes))
+    show_confusion(leaks, pl.lit(size), "growth, in standard deviations")
     show_confusion(walks, background, "not stationary")
+    if not options.tuning:
+        count = options.traces * len(traces.HELD_OUT_BACKGROUNDS) // len(traces.BACKGROUNDS)
+        unseen = score_all(traces.HELD_OUT_BACKGROUNDS, count, 3 * REPORT_SEED)
+        truth = pl.when(IS_LEAK).then(pl.lit(", a leak")).otherwise(pl.lit(", no leak"))
+        show_confusion(unseen, background + truth, "held out")
     return 0 if met else 1
 
 

@@ -139,6 +139,21 @@ def draining(rng, time):
     return height(rng) * np.exp(-time / rng.uniform(0.02, 0.1))
 
 
+def shorter_teeth(rng, time):
+    """Each epoch piles up less than the last."""
+    return sawtooth(rng, time) * (1 - rng.uniform(0.1, 0.7) * time)
+
+
+def two_rhythms(rng, time):
+    """Epochs, and checkpoints that keep a time of their own."""
+    return sawtooth(rng, time) + height(rng) * (cycles(rng, time) < rng.uniform(0.05, 0.2))
+
+
+def trimmed(rng, time):
+    """Memory is given back once, in the middle of the run."""
+    return height(rng) * (time < rng.uniform(0.3, 0.7))
+
+
 # A leak rises from 0 to 1, and gives its present slope as well.
 
 
@@ -176,14 +191,14 @@ def each_evaluation(rng, time):
     return (done + np.maximum(part - 1 + share, 0) / share) / count, 1.0
 
 
-TUNING_BACKGROUNDS = (
+BACKGROUNDS = (
     flat, warm_up, cache_fills, jump, sawtooth, spikes, workers, wander,
     uneven_sawtooth, evaluations, slow_start, loading, swell, warm_sawtooth,
-    curved_teeth, taller_teeth, checkpoints, two_caches,
+    curved_teeth, taller_teeth, checkpoints, two_caches, collections, draining,
 )  # fmt: skip
-TUNING_LEAKS = (steady, steady, late, stairs, doubling, bursts)
-HELD_OUT_BACKGROUNDS = (collections, draining)
-HELD_OUT_LEAKS = (each_evaluation,)
+LEAKS = (steady, steady, late, stairs, doubling, bursts, each_evaluation)
+# Nothing was fitted to these. Move one to BACKGROUNDS before studying its misses.
+HELD_OUT_BACKGROUNDS = (shorter_teeth, two_rhythms, trimmed)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ CYCLES = {
     "curved teeth": -np.expm1(-(STEPS % 61.3) / 20) * 150 * MIB,
     "a few long teeth": STEPS % 95 * MIB,
     "a few spells of workers": (STEPS % 110 > 45) * 300 * MIB,
+    "teeth within teeth": (STEPS % 46.6 + STEPS % 23.3 * 2) * 4 * MIB,
 }
 SEEDS = range(8)
 

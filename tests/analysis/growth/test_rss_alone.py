@@ -144,10 +144,7 @@ def test_any_short_series_gives_findings_that_are_valid_json():
             assert json.dumps(asdict(finding), allow_nan=False)
 
 
-SHAPES = (*traces.TUNING_BACKGROUNDS, *traces.HELD_OUT_BACKGROUNDS)
-
-
-@pytest.mark.parametrize("background", SHAPES)
+@pytest.mark.parametrize("background", traces.BACKGROUNDS)
 @pytest.mark.parametrize("leak", [None, traces.steady])
 def test_neither_a_constant_nor_the_clock_changes_a_verdict(background, leak):
     trace = generate(7, background, leak, count=300)
@@ -160,9 +157,16 @@ def test_neither_a_constant_nor_the_clock_changes_a_verdict(background, leak):
     assert len({judge(each).verdict for each in variants}) == 1
 
 
-@pytest.mark.parametrize("background", [*SHAPES, traces.random_walk])
+@pytest.mark.parametrize("background", [*traces.BACKGROUNDS, traces.random_walk])
 @pytest.mark.parametrize("count", [40, 300, 3000])
 def test_a_large_leak_on_any_trace_is_a_leak(background, count):
     trace = generate(count, background, count=count)
     leak = 30 * np.ptp(trace.rss_bytes) * trace.steps / trace.steps[-1]
     assert judge(as_recording(trace.steps, rss_bytes=trace.rss_bytes + leak)).verdict == "leak"
+
+
+@pytest.mark.parametrize("seed", [1_001_439, 1_002_039])
+@pytest.mark.parametrize(("leak", "verdict"), [(None, "stable"), (traces.steady, "leak")])
+def test_memory_that_drains_away_at_first_neither_hides_nor_feigns_a_leak(seed, leak, verdict):
+    trace = generate(seed, traces.draining, leak)
+    assert judge(as_recording(trace.steps, rss_bytes=trace.rss_bytes)).verdict == verdict

@@ -123,9 +123,12 @@ def _smooth_period(sizes: Array, least_fall: float) -> int:
 
 
 def _count_falls(sizes: Array, fall: float) -> int:
-    """Freeing may take a few points, so neighbouring drops count once."""
+    """Freeing may take a few points, so neighbouring drops count once. So do all the drops of a
+    first descent, as nothing has risen that they could give back."""
     falling = sizes[2:] - sizes[:-2] < -fall
-    return int(falling[:1].sum() + (falling[1:] & ~falling[:-1]).sum())
+    starts = np.flatnonzero(np.diff(falling, prepend=False) & falling)
+    has_risen = sizes - np.minimum.accumulate(sizes) > fall / 2
+    return min(1, len(starts)) + int(has_risen[starts[1:]].sum())
 
 
 def _block_lows(series: Series, block: int) -> Series:

@@ -124,11 +124,21 @@ def _is_believable(shape: Shape, fit: Fit) -> bool:
     rise = min(
         shape.recent_gain_bytes, fit.curve.sizes[-1] - fit.curve.since(shape.since_step).sizes.min()
     )
-    if rise >= RISE_OVER_FALL * deepest_fall(smooth):
+    drained = 0 if shape.cycle_steps else _end_of_draining(fit)
+    if rise >= RISE_OVER_FALL * deepest_fall(smooth[drained:]):
         return True
     # One lasting drop, such as the end of loading, is no evidence against a long rise after it.
     drops = np.flatnonzero(np.diff(fit.curve.sizes) < -GAIN_NOISES * fit.noise_bytes)
     return bool(len(drops)) and drops[-1] < len(points) / 3 and fit.slope > 4 * fit.slope_error
+
+
+def _end_of_draining(fit: Fit) -> int:
+    """The point at which what was held from the start is used up, and a clear slope takes over;
+    else 0. That descent gives back nothing that the run had gained."""
+    sizes = fit.curve.sizes
+    lowest = int(sizes.argmin())
+    is_deep = sizes[0] - sizes[lowest] > 2 * GAIN_NOISES * fit.noise_bytes
+    return lowest if is_deep and lowest < len(sizes) / 2 and fit.slope > 3 * fit.slope_error else 0
 
 
 def is_fading(points: Series) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from memgrowth.analysis.growth.cycles import without_cycles
+from memgrowth.analysis.growth.cycles import Levelled, without_cycles
 from memgrowth.analysis.growth.fit import Fit
 from memgrowth.analysis.growth.series import Series, deepest_fall, jitter
 from memgrowth.analysis.growth.shape import (
@@ -20,6 +20,7 @@ from memgrowth.analysis.growth.shape import (
 )
 
 MIN_CYCLING_POINTS = 60  # fewer give a period too rough to take a cycle out by
+CYCLE_LAYERS = 2  # small teeth within large ones
 # The first steps build the optimizer's state and load lazy modules in every job.
 START_UP_SHARE = 0.02
 START_UP_POINTS = 2
@@ -82,26 +83,34 @@ def _after_loading(series: Series, least_growth: float) -> Shape | None:
     return shape if shape.is_rising else None
 
 
-def _beneath_the_cycles(series: Series, troughs: Shape, least_growth: float) -> Shape | None:
+def _beneath_the_cycles(
+    series: Series, troughs: Shape, least_growth: float, layers: int = CYCLE_LAYERS
+) -> Shape | None:
     """A rise that a few troughs cannot prove, and the rows between them can."""
-    level = without_cycles(series) if len(series) >= MIN_CYCLING_POINTS else None
+    level = without_cycles(series) if layers and len(series) >= MIN_CYCLING_POINTS else None
     if level is None or len(level.rows) < MIN_POINTS:
         return None
     shape = _past_the_warm_up(level.rows, least_growth)
-    error = shape.error + level.doubtful_slope
-    if not shape.is_rising or shape.cycle_steps or shape.slope < error:
+    if shape.cycle_steps:
+        if not (inner := _beneath_the_cycles(level.rows, shape, least_growth, layers - 1)):
+            return None
+        shape = inner
+    elif not shape.is_rising or _may_be_left_by_cycles(shape, level, troughs):
         return None
+    error = shape.error + level.doubtful_slope
+    if shape.slope < error or not level.rises_from_the_foot(shape.since_step - troughs.cycle_steps):
+        return None
+    return replace(shape, error=error, cycle_steps=troughs.cycle_steps)
+
+
+def _may_be_left_by_cycles(shape: Shape, level: Levelled, troughs: Shape) -> bool:
     # Rows that are left out turn a smooth warm-up into stairs.
     if shape.in_stairs and level.has_holes and troughs.course is Course.LEVELLED:
-        return None
+        return True
     # Small teeth may ride on large ones, which are all that is left now, and are given back too.
     floor = shape.floor.since(shape.since_step).sizes
     given_back = RISE_OVER_FALL * deepest_fall(floor) * shape.in_stairs
-    if np.ptp(floor) < max(shape.recent_gain_bytes / 2, given_back):
-        return None
-    if not level.rises_from_the_foot(shape.since_step - troughs.cycle_steps):
-        return None
-    return replace(shape, error=error, cycle_steps=troughs.cycle_steps)
+    return bool(np.ptp(floor) < max(shape.recent_gain_bytes / 2, given_back))
 
 
 def _past_the_warm_up(series: Series, least_growth: float) -> Shape:
