@@ -62,9 +62,7 @@ class Assessment:
 def assess(recording: Recording) -> Assessment:
     timeline = build_timeline(recording)
     attribution, findings = attribute(recording, judge_growth(recording, timeline))
-    steps, peak_bytes = timeline.select(pl.col("step").n_unique(), pl.col("peak_bytes").max()).row(
-        0
-    )
+    steps = timeline.height
     if recording.manifest.mode != "import" and steps:
         steps = timeline["step"][-1]  # very short steps are counted, though not each has a row
     return Assessment(
@@ -74,7 +72,7 @@ def assess(recording: Recording) -> Assessment:
         steps=steps,
         step_source=recording.step_source,
         window_seconds=recording.window_seconds,
-        peak_bytes=peak_bytes,
+        peak_bytes=timeline.select(pl.col("peak_bytes").max()).item(),
         attribution=attribution,
         ending=post_mortem(recording),
         breakdown=break_down(recording, timeline),

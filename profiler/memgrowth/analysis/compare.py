@@ -92,9 +92,8 @@ def _difference(baseline: float, other: float, margins: tuple[float, float]) -> 
 
 
 def _rate_difference(before: Assessment, after: Assessment) -> Difference | None:
-    if not (before.rate and after.rate) or bool(before.window_seconds) != bool(
-        after.window_seconds
-    ):
+    are_alike = bool(before.window_seconds) == bool(after.window_seconds)
+    if not (before.rate and after.rate and are_alike):
         return None
     scale = (before.window_seconds or 1) / (after.window_seconds or 1)
     margins = (

@@ -13,6 +13,7 @@ from memgrowth.store.recording import Recording
 from memgrowth.store.steps import PROCESS
 
 FLOOR_WINDOW_SHARE = 1 / 32  # of the run, for a floor that is only drawn
+LOCKSTEP_SHARE = 0.9  # of the leader's steps; a rank that was killed lacks a few
 
 
 def build_timeline(recording: Recording) -> pl.DataFrame:
@@ -78,8 +79,8 @@ def _one_row_a_step(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _matched(spine: pl.DataFrame, rank: pl.DataFrame) -> pl.DataFrame:
-    in_lockstep = rank["step"][-1] >= 0.9 * spine["step"][-1] or spine["time"].has_nulls()
-    if in_lockstep:
+    in_lockstep = rank["step"][-1] >= LOCKSTEP_SHARE * spine["step"][-1]
+    if in_lockstep or spine["time"].has_nulls():
         return spine.select("step").join_asof(rank, on="step", strategy="nearest")
     rows = spine.select("time").join_asof(rank, on="time", check_sortedness=False)
     alive = pl.col("time").is_between(rank["time"][0], rank["time"][-1])

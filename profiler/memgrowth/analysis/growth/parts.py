@@ -17,6 +17,7 @@ from memgrowth.store.steps import PROCESS
 # A worker that lives for less of the run, or ends well before it does, gives its memory back.
 LASTING_SHARE = 0.5
 ENDING_SHARE = 0.9
+LEAST_AGENT_SHARE = 0.25  # of a worker's rows; with fewer, the recorder's rows are used as well
 MAX_PROCESSES = 32  # those that grew most
 MAX_PHASES = 8
 
@@ -58,7 +59,7 @@ def _by_process(
     sampled = recording.samples.join(stepping, PROCESS, how="anti", maintain_order="left")
     inside = pl.col("origin") == "agent"
     sampled = (
-        sampled.filter(inside | (inside.mean() < 0.25).over(PROCESS))
+        sampled.filter(inside | (inside.mean() < LEAST_AGENT_SHARE).over(PROCESS))
         .filter(pl.col("time") <= timeline["time"][-1])
         .join_asof(timeline.select("time", "step"), on="time", check_sortedness=False)
         .drop_nulls("step")

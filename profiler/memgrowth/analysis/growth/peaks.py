@@ -17,7 +17,8 @@ MIN_RECORDS = 3
 RECORD_SHARE = 0.03
 RISE_SHARE = 0.35
 TREND_SHARE = 0.15  # for a rise that is steady enough to be fitted
-SPIKE_SHARE = 0.75
+FIRST_SIGHT_SHARE = 0.9  # a mark that gained this much began with no spike in it
+SPIKE_SHARE = 0.75  # of a record's height above the floor, that must have come all at once
 RISE_JITTERS = 5.0
 MAX_RECORDS_LISTED = 20
 TREND_POINTS = 12
@@ -57,7 +58,7 @@ def find_peaks(subject: Subject) -> Peaks | None:
             apart = max(2, peaks.span / 50)
             records = records[np.diff(records.steps, append=np.inf) > apart]
         # Where the run had shown no spike yet, its first is a first sight and no rise.
-        seen = start if start > end - 0.9 * height else records.sizes[0]
+        seen = start if start > end - FIRST_SIGHT_SHARE * height else records.sizes[0]
         least = max(RISE_SHARE * height, RISE_JITTERS * jitter(subject.held_series.lows().sizes))
         if len(records) < MIN_RECORDS or end - seen < least:
             return None

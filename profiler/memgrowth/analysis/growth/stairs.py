@@ -11,6 +11,7 @@ SMALLEST_STAIR_SHARE = 0.1  # of the largest among the recent ones
 WARM_UP_RATIO = 3  # a first rise this much taller than the rest is the warm-up
 # The next stair is overdue after this many of the longest gap so far.
 OVERDUE_GAPS = 1.4
+LONGER_GAP_RATIO = 2.2  # at most, after a taller stair: a doubling, with some slack
 # Below this share of the earlier pace, stairs are dying out.
 FADING_PACE = 0.55
 # Three jumps may be chance, unless their paces agree within this ratio.
@@ -46,7 +47,7 @@ def find_stairs(points: Series, least_stair: float) -> Stairs | None:
     # Each stair holds what is added until the next, so a buffer that doubles waits twice as long.
     gaps, filled = np.diff(steps), heights[:-1]
     pace, half = filled.sum() / gaps.sum(), len(gaps) // 2
-    longest = max(gaps.max(), gaps[-1] * min(2.2, heights[-1] / heights[-2]))
+    longest = max(gaps.max(), gaps[-1] * min(LONGER_GAP_RATIO, heights[-1] / heights[-2]))
     if points.steps[-1] - steps[-1] > OVERDUE_GAPS * longest:
         return None
     if half and _pace(filled[half:], gaps[half:]) < FADING_PACE * _pace(filled[:half], gaps[:half]):

@@ -1,10 +1,11 @@
 """The facts of one node's last moments, gathered for the rules to judge."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
-from memgrowth.analysis.breakdown.processes import labels_of, process_parts
+from memgrowth.analysis.breakdown.processes import Key, labels_of, process_parts
 from memgrowth.analysis.postmortem.headroom import Room, device_room, memory_room, shm_room
 from memgrowth.analysis.postmortem.kills import Kill, find_kills
 from memgrowth.analysis.postmortem.signals import signal_name
@@ -16,7 +17,7 @@ from memgrowth.store.recording import Recording
 STEPS_AFTER = 10  # a loader has some batches in hand
 LAUNCHER_SECONDS = 5  # for a launcher to notice that a rank is dead
 SECONDS_AFTER = 60  # where there are no steps: torchrun gives the other ranks 30
-UNSEEN_SECONDS = 2
+UNSEEN_SECONDS = 2  # for a kill whose victim lived too briefly to be seen
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,11 @@ class Scene:
     recording: Recording
 
     def label(self, pid: int) -> str:
-        labels = labels_of(process_parts(self.recording))
-        return labels.get((self.node.host, pid), f"process {pid}")
+        return self._labels.get((self.node.host, pid), f"process {pid}")
+
+    @cached_property
+    def _labels(self) -> dict[Key, str]:
+        return labels_of(process_parts(self.recording))
 
     @property
     def signals(self) -> set[str | None]:
@@ -67,7 +71,6 @@ def survey(node: Manifest, recording: Recording) -> Scene:
     end = _end(node, steps, samples)
     since = _point_of_no_return(node, steps, end)
     all_kills = find_kills(system, samples, events)
-    # A kill with no suspect may have taken a process that lived too briefly to be seen.
     kills = [k for k in all_kills if k.time >= (since if k.suspects else end - UNSEEN_SECONDS)]
     errors = _final_errors(events, since)
     if node.exit.kind == "running" or node.exit.code == 0:
@@ -130,9 +133,11 @@ def _final_errors(events: list[Event], since: float) -> list[Event]:
 
 
 def _latest(steps: pl.DataFrame, samples: pl.DataFrame, moment: float) -> pl.DataFrame:
-    """Every row about a process from the last minute."""
+    """The figures that can run out, from every row about a process in the last minute."""
+    figures = ("anon_bytes", "shmem_bytes", "virtual_bytes", "open_files", "^device.*$")
     recent = pl.col("seconds") >= moment - SECONDS_AFTER
-    return pl.concat([steps.filter(recent), samples.filter(recent)], how="diagonal").sort("seconds")
+    rows = (table.select("seconds", "pid", *figures).filter(recent) for table in (steps, samples))
+    return pl.concat(rows, how="diagonal").sort("seconds")
 
 
 def _position(
