@@ -110,6 +110,10 @@ def test_a_large_batch_is_not_blamed_and_the_heap_that_traced_it_is_given_back()
         assert window["blamed"] == []
 
 
+def test_the_jobs_own_fragmentation_is_not_trimmed():
+    assert run(sys.executable, "fragments_in_window.py") < 5e6  # of 20 MB in holes
+
+
 @pytest.mark.heavy
 def test_a_search_of_ten_million_objects_stops_and_says_so():
     found = run(sys.executable, "ten_million_objects.py")

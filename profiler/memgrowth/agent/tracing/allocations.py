@@ -50,6 +50,7 @@ class Allocations:
 
     def measure(self, growth_bytes: int) -> dict[str, Any] | None:
         """What changed since the last call. The first is a baseline: what it sees may be churn."""
+        self._heap.job_pauses()
         self._gc_is_held = gc.isenabled()
         gc.disable()  # our own lists must not set off a collection
         self.switch.overlook_allocations(True)
@@ -59,11 +60,13 @@ class Allocations:
             self._places.forget_stacks()
             self.switch.overlook_allocations(False)
             self._release_gc()
+            self._heap.job_resumes()
 
     def release(self) -> None:
         self._release_gc()  # the job may have forked in the middle of a search
         if self._follower:
             self._follower.end()
+        self._heap.job_pauses()
         self.switch.stop()
         self._heap.give_back()
 

@@ -14,12 +14,21 @@ LEAST_BYTES = 2 << 20  # less sways no verdict
 
 
 class BorrowedHeap:
-    """What the heap gains in free memory from now on."""
+    """The free heap that a window makes: in its first steps, at each snapshot, and as it ends."""
 
     _given_back_bytes = 0  # glibc goes on counting them as free, and the next window reuses them
 
     def __init__(self) -> None:
         self._jobs_bytes = max(_free_bytes() - BorrowedHeap._given_back_bytes, 0)
+        self._after_snapshot_bytes: int | None = None
+
+    def job_resumes(self) -> None:
+        self._after_snapshot_bytes = _free_bytes()
+
+    def job_pauses(self) -> None:
+        """The traces of one step take the place of the last's, so this gain is the job's own."""
+        if self._after_snapshot_bytes is not None:
+            self._jobs_bytes += max(_free_bytes() - self._after_snapshot_bytes, 0)
 
     def give_back(self) -> None:
         """Only if it is most of the free heap: a trim would hide the job's own fragmentation."""
