@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from .paths import Node
     from .places import Places
 
-NEAR_SECONDS, DEEP_SECONDS = 0.1, 0.4  # of CPU time, so that a busy machine finds the same
+# Of CPU time, so that a busy machine finds the same. One pause may hold both, and stays under 1 s.
+NEAR_SECONDS, DEEP_SECONDS = 0.1, 0.7
 MAX_OBJECTS = 150_000  # about 20 MiB while the search lasts
 MAX_PUT_OFF = 2_000
 MAX_HOLDINGS = 2_000

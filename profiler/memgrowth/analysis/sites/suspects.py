@@ -33,7 +33,8 @@ class Suspect:
 
     @property
     def is_garbage(self) -> bool:
-        return _is_garbage(self.facts)
+        """Whether its objects form cycles, and a whole search found nothing that leads to them."""
+        return bool(self.facts.get("cycle")) and _is_whole(self.facts)
 
     @property
     def is_accumulating(self) -> bool:
@@ -64,9 +65,8 @@ def find_suspects(window: Window, leak_bytes_per_step: float) -> list[Suspect]:
     ]
 
 
-def _is_garbage(facts: Facts) -> bool:
-    """Whether a site's objects form cycles, and a whole search found nothing that leads to them."""
-    return bool(facts.get("cycle")) and facts["search"] == "complete"
+def _is_whole(facts: Facts) -> bool:
+    return bool(facts["search"] == "complete")
 
 
 def _items(suspect: Suspect | None) -> float:
@@ -78,7 +78,7 @@ def _if_steady(window: Window, line: tuple[str, int]) -> Suspect | None:
     parts = window.allocations
     seen = [(part, part.sites[line]) for part in parts if line in part.sites]
     held = [(part, facts) for part, facts in seen if "holder" in facts]
-    proven = [(part, facts) for part, facts in seen if _is_garbage(facts)]
+    proven = [(part, facts) for part, facts in seen if "cycle" in facts and _is_whole(facts)]
     facts = (held or proven or seen)[-1][1]
     if facts.get("leaps"):  # a block is not traced until it is first enlarged
         parts = parts[parts.index(seen[0][0]) :]
