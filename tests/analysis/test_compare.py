@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
 from memgrowth.analysis.assessment import assess
 from memgrowth.analysis.compare import Change, Divergence, compare
+from memgrowth.analysis.sites.model import Attribution, Site
 from memgrowth.analysis.summary import summary_of
 from memgrowth.analysis.sweep import find_leak_onset, fit_peak, group_runs
 from memgrowth.store.manifest import Exit, Manifest
@@ -31,6 +34,20 @@ def test_a_fix_is_told_in_words_with_an_interval():
     comparison = compare(judged(leak=100_000), judged(level=156e6, seed=1))
     assert comparison.sentence == "the leak is gone; the peak is 20% higher"
     assert comparison.rate.low < -100_000 < comparison.rate.high < 0
+
+
+def test_a_line_is_gone_only_if_the_other_run_could_have_shown_it():
+    recording, assessment = judged(leak=100_000)
+    site = Site("train.py", 3, "seen.append(batch)", 100_000)
+    traced = recording, replace(assessment, attribution=Attribution((site,)))
+    assert compare(traced, judged()).sites_went == (site,)
+    assert compare(traced, judged(leak=100_000)).sites_went == ()
+
+
+def test_the_growth_of_an_import_counts_the_steps_between_its_rows():
+    recording, _ = judged(leak=100_000)
+    sparse = replace(recording, steps=recording.steps.gather_every(10))
+    assert summary_of(assess(sparse)).floor_growth_bytes == pytest.approx(30e6, rel=0.1)
 
 
 def test_repeats_do_not_differ():

@@ -129,3 +129,9 @@ def test_numbered_workers_are_not_mixed(imported_all):
     times = [time + worker / 100 for time in clock(20) for worker in (0, 1)]
     runs = imported_all(table(time=times, worker=[0, 1] * 20, rss_bytes=[1, 2] * 20))
     assert [run.steps["rss_bytes"].unique().to_list() for run in runs] == [[1], [2]]
+
+
+def test_processes_with_no_host_are_judged(imported):
+    times = [time for time in clock(120) for _ in (1, 2)]
+    sizes = [size for growing in lives(120) for size in (growing, BASE)]
+    assert assess(imported(table(time=times, pid=[1, 2] * 120, rss_bytes=sizes))).verdict == "leak"

@@ -169,6 +169,8 @@ def _sites_only_in(this: Assessment, that: Assessment) -> tuple[Site, ...]:
     def identity(site: Site) -> tuple[str, str | int]:
         return PurePath(site.file).name, site.source or site.line  # an edit moves line numbers
 
+    if not that.attribution.sites and that.verdict in (Verdict.LEAK, Verdict.INCONCLUSIVE):
+        return ()  # its lines are unknown, which is not to say that they differ
     shared = {identity(site) for site in that.attribution.sites}
     return tuple(site for site in this.attribution.sites if identity(site) not in shared)
 

@@ -28,6 +28,7 @@ class Summary:
     seconds_to_limit: float | None
     ending: Ending
     top_site: Site | None
+    span_steps: int  # more than `steps` in an import that has only every Nth
     floor_sparkline: tuple[int, ...]
     peak_sparkline: tuple[int, ...]
 
@@ -36,11 +37,11 @@ class Summary:
         """What the present rate comes to over the run's length, so that runs can share a map."""
         if self.verdict is Verdict.PEAK_ONLY:  # any rate is the batch that is still alive
             return 0
-        return self.rate.bytes_per_step * self.steps if self.rate else None
+        return self.rate.bytes_per_step * self.span_steps if self.rate else None
 
     @property
     def peak_growth_bytes(self) -> float | None:
-        return self.peak_rate.bytes_per_step * self.steps if self.peak_rate else None
+        return self.peak_rate.bytes_per_step * self.span_steps if self.peak_rate else None
 
 
 def summary_of(assessment: Assessment) -> Summary:
@@ -49,6 +50,7 @@ def summary_of(assessment: Assessment) -> Summary:
         floor=pl.col("floor_bytes").min().cast(pl.Int64),
         peak=pl.coalesce("step_peak_bytes", "rss_bytes").max().cast(pl.Int64),
     )
+    numbers = assessment.timeline["step"]
     return Summary(
         manifest=assessment.manifest,
         verdict=assessment.verdict,
@@ -62,6 +64,7 @@ def summary_of(assessment: Assessment) -> Summary:
         seconds_to_limit=assessment.seconds_to_limit,
         ending=assessment.ending,
         top_site=next(iter(assessment.attribution.sites), None),
+        span_steps=numbers[-1] - numbers[0] + 1 if len(numbers) else 0,
         floor_sparkline=tuple(sparklines["floor"].drop_nulls()),
         peak_sparkline=tuple(sparklines["peak"].drop_nulls()),
     )

@@ -90,6 +90,8 @@ SYSTEM = (
     Column("shm_used_bytes", "bytes", "Space used in /dev/shm"),
     Column("shm_size_bytes", "bytes", "The size of /dev/shm"),
 )
+# These give way under pressure. Where kernel memory is large, it is the caches of file names.
+DROPPABLE = ("cgroup_cache_bytes", "cgroup_kernel_bytes")
 
 # Each stands for one column per device, with the device's index in place of N.
 DEVICE_FIGURES = (

@@ -90,4 +90,11 @@ def test_mapped_files_are_file_backed():
 def test_tracing_windows_and_the_heap_that_they_leave_are_not_the_jobs():
     traced = (STEPS % 100 > 70) * (1 + STEPS // 100) * 10 * MIB
     left = np.maximum.accumulate(traced) - traced
-    assert judge(inside(live=traced, free=left, tracing_bytes=traced)).verdict == "stable"
+    untrimmed = inside(live=traced, free=50 * MIB + left, tracing_bytes=traced)
+    assert judge(untrimmed).verdict == "stable"
+
+
+def test_a_large_window_that_was_trimmed_hides_no_smaller_leak():
+    traced = ((STEPS > 50) & (STEPS < 70)) * 50 * MIB
+    mapped = STEPS * 70_000
+    assert judge(inside(live=traced, other=mapped, tracing_bytes=traced)).verdict == "leak"

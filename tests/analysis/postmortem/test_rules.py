@@ -58,8 +58,9 @@ def test_a_sigkill_is_cleared_only_by_a_silent_counter_and_room(machine, shortag
     assert ending(KILLED, machine).memory_shortage is shortage
 
 
-def test_page_cache_counts_as_headroom():
-    cgroup = {"cgroup_usage_bytes": 4 * GIB, "cgroup_cache_bytes": 3 * GIB}
+@pytest.mark.parametrize("cache", ["cgroup_cache_bytes", "cgroup_kernel_bytes"])
+def test_the_kernels_caches_count_as_headroom(cache):
+    cgroup = {"cgroup_usage_bytes": 4 * GIB, cache: 3 * GIB}
     found = ending(SEGFAULT, cgroup, limit=Limit(4 * GIB, "cgroup"))
     assert (found.headroom_bytes, found.memory_shortage) == (3 * GIB, False)
 

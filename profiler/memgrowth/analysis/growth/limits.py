@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from memgrowth.store.columns import DROPPABLE
 from memgrowth.store.manifest import Limit
 from memgrowth.store.recording import Recording
 
@@ -49,9 +50,8 @@ def _largest_address_space(recording: Recording, here: pl.Expr, pid: int | None)
 
 
 def _used_by_all(recording: Recording, limit: Limit, here: pl.Expr) -> int | None:
-    """Page cache gives way under pressure, so it does not count."""
     used = (
-        pl.col("cgroup_usage_bytes") - pl.col("cgroup_cache_bytes")
+        pl.col("cgroup_usage_bytes") - pl.sum_horizontal(DROPPABLE)
         if limit.source == "cgroup"
         else limit.bytes - pl.col("host_available_bytes")
     )

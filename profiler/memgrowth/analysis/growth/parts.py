@@ -77,7 +77,7 @@ def _by_process(
 
 def _process_scope(recording: Recording, rows: pl.DataFrame) -> Scope:
     host, pid, rank = rows.select(*PROCESS, pl.col("rank").drop_nulls().last()).row(0)
-    steps = ((recording.steps["pid"] == pid) & (recording.steps["host"] == host)).any()
+    steps = ((recording.steps["pid"] == pid) & (recording.steps["host"].eq_missing(host))).any()
     where = f"pid {pid} on {host}" if recording.other_nodes else f"pid {pid}"
     if rank is not None:
         label = f"rank {rank}" if steps else f"a worker of rank {rank}"
@@ -105,7 +105,7 @@ def devices(recording: Recording, timeline: pl.DataFrame) -> Iterator[Subject]:
     if not indices or timeline["time"].has_nulls():
         return
     for (host, pid), steps in _by_process(recording, timeline).items():
-        own = (pl.col("host") == host) & (pl.col("pid") == pid)
+        own = pl.col("host").eq_missing(host) & (pl.col("pid") == pid)
         for index in sorted(indices):
             table = _device_table(steps, recording.samples.filter(own), f"device{index}_")
             if table["held_bytes"].max():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from memgrowth.agent.tracing.heap import LEAST_BYTES as LEAST_TRIMMED_BYTES
 from memgrowth.analysis.findings import Finding, Rate, Scope
 from memgrowth.analysis.growth.series import MIB, Array, Series
 from memgrowth.analysis.growth.shape import MIN_POINTS, Shape
@@ -69,9 +70,13 @@ class Subject:
 
     @cached_property
     def least_held_growth(self) -> float:
-        """Tracing leaves some of its own memory behind in the heap."""
-        traced = self.series("tracing_bytes").sizes.max() if self.has("tracing_bytes") else 0
-        return LEAST_HELD_GROWTH + float(traced)
+        """Tracing leaves its memory behind in the heap, unless that is most of glibc's free."""
+        left = self.series("tracing_bytes").sizes.max() if self.has("tracing_bytes") else 0
+        if left and self.has("malloc_free_chunks"):
+            first_traced = self.steps[np.argmax(self.series("tracing_bytes").sizes > 0)]
+            own = self.series("malloc_free_bytes").known().at(first_traced - 1)
+            left = min(left, max(own, LEAST_TRIMMED_BYTES))
+        return LEAST_HELD_GROWTH + float(left)
 
     @cached_property
     def held(self) -> Shape:

@@ -205,16 +205,20 @@ def stable(subject: Subject, shape: Shape, basis: Basis) -> Finding:
     )
 
 
+def _why_no_trend(subject: Subject, shape: Shape | None) -> str:
+    if shape and shape.cycle_steps:
+        return "Memory rises and falls in cycles, and too few have ended to compare their floors."
+    if subject.table.height >= MIN_POINTS:
+        return "Too little of the run has figures to show a trend."
+    rows = format_count(subject.table.height, "step")
+    return f"{rows} with figures cannot show a trend; it takes {MIN_POINTS} at the least."
+
+
 def inconclusive(subject: Subject, shape: Shape | None) -> Finding:
     recorded = int(subject.steps[-1] - subject.steps[0]) + 1 if subject.table.height else 0
     if shape is None or not shape.detectable_slope:
         more = max(ADVISED_STEPS - recorded, recorded)
-        evidence = (
-            f"{format_count(subject.table.height, 'step')} with figures cannot show a trend; "
-            f"it takes {MIN_POINTS} at the least."
-            if shape is None or not shape.cycle_steps
-            else "Memory rises and falls in cycles, and too few have ended to compare their floors."
-        )
+        evidence = _why_no_trend(subject, shape)
         rate = None
     else:
         more = max(recorded, int(ADVISED_CYCLES * shape.cycle_steps) - recorded)

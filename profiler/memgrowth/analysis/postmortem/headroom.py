@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from memgrowth.store.columns import DROPPABLE
 from memgrowth.store.manifest import Limit
 from memgrowth.units import format_size
 
@@ -28,14 +29,14 @@ class Room:
 def memory_room(
     limit: Limit | None, system: pl.DataFrame, processes: pl.DataFrame, moment: float
 ) -> Room | None:
-    """The least room under any limit. Page cache is room, as the kernel drops it before killing."""
+    """The least room under any limit. Caches are room, as the kernel drops them first."""
     if limit is None:
         return None
     system, processes = _around(system, moment), _around(processes, moment)
     size = format_size(limit.bytes)
     rooms = [_room(system["host_available_bytes"], limit.bytes, "on the machine")]
     if limit.source == "cgroup":
-        in_use = system["cgroup_usage_bytes"] - system["cgroup_cache_bytes"].fill_null(0)
+        in_use = system["cgroup_usage_bytes"] - system.select(DROPPABLE).sum_horizontal()
         rooms.append(
             _room(limit.bytes - in_use, limit.bytes, f"under the cgroup's limit of {size}")
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from memgrowth.recorder.sampler import Figures
+from memgrowth.store.columns import DROPPABLE
 from memgrowth.store.manifest import Limit
 
 NEAR_SHARE = 0.1  # of the limit
@@ -13,8 +14,6 @@ SOON_SHARE = 0.3
 SOON_SECONDS = 60
 TREND_SECONDS = 30
 SHORTEST_TREND_SECONDS = 0.5
-# Where kernel memory is large, it is the caches of file names, which go as page cache does.
-DROPPABLE = ("cgroup_cache_bytes", "cgroup_kernel_bytes")
 
 
 @dataclass(frozen=True)
