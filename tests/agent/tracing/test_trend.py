@@ -15,7 +15,7 @@ def climbs(size_at, steps=2000):
 
 def test_steady_growth_is_seen_soon_and_measured():
     step, climb = climbs(lambda step: step * 40_000)[0]
-    assert step < 25
+    assert step < 35
     assert climb.bytes_per_tick == 40_000
 
 
@@ -35,7 +35,7 @@ def test_noise_is_hardly_ever_taken_for_growth():
     assert sum(bool(climbs(lambda _: noise.randrange(50 * MB))) for _ in range(100)) <= 2
 
 
-@pytest.mark.parametrize("size_at", [lambda step: (step > 50) * 100 * MB, lambda step: step * 10])
+@pytest.mark.parametrize("size_at", [lambda step: (step > 50) * 100 * MB, lambda step: step * 400])
 def test_one_jump_or_a_trickle_is_no_climb(size_at):
     assert not climbs(size_at)
 

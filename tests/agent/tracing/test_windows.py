@@ -128,6 +128,12 @@ def test_a_job_is_not_traced_if_it_is_flat_or_tracing_is_off(record, memgrowth_c
     assert memgrowth_cli.recording().steps["tracing_bytes"].drop_nulls().is_empty()
 
 
+def test_loading_before_the_named_step_is_not_traced(memgrowth_cli):
+    report = memgrowth_cli.record("tracing/loads_first.py", options=("--step", "__main__:step"))
+    assert report["steps"] == 30
+    assert not memgrowth_cli.recording().events_of("tracing_window")
+
+
 @pytest.mark.heavy
 def test_tracing_a_flat_job_names_no_site(record):
     report = record("nothing", options=("--trace", "always"))

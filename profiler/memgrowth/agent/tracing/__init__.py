@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _tracemalloc
+import os
 import sys
 from time import monotonic
 
@@ -28,6 +29,7 @@ ALWAYS_PARTS_PER_AGE = 8  # with --trace always, windows lengthen as the job goe
 TRACED_ROW_SHARE, TRACED_ROW_ALLOWANCE_SECONDS = 0.1, 2.0
 IMPORTS_UNDER_WAY = getattr(sys.modules["_frozen_importlib"], "_module_locks", ())
 IMPORT_SECONDS = 10  # a module that runs for longer than this is the job itself
+FIRST_STEP_SECONDS = 120  # how long the step that --step names is waited for
 CODE_BYTES = 256 * 1024  # the rest of this package, which stays once it is imported
 
 
@@ -134,7 +136,15 @@ class Tracing:
     def _is_due(self, climb: Climb) -> bool:
         slower, faster = sorted((climb.bytes_per_tick, self._traced_rate))
         is_news = self._clock >= self._revisit_at or faster > NEW_RATE_RATIO * slower
-        return is_news and monotonic() >= self._budget.due
+        return is_news and monotonic() >= self._budget.due and not self._is_starting_up()
+
+    def _is_starting_up(self) -> bool:
+        """Loading data looks like a leak. It is over once any process of the job has stepped."""
+        settings = self._agent.settings
+        is_young = settings.now() - settings.started < FIRST_STEP_SECONDS
+        if self._source or not (settings.step_function and is_young):
+            return False
+        return not any(name.endswith(".steps.csv") for name in os.listdir(settings.journals))
 
     def _open(self, period: float) -> None:
         if any(agent.tracing.window for agent in AGENTS):

@@ -15,6 +15,7 @@ STAIR_BYTES = 64 * 1024  # a smaller rise is allocator noise
 # three epochs are enough.
 STAIRS_NEEDED = 5
 LASTING_BLOCKS = 4
+CLIMB_BYTES = 1 << 20  # half of the least leak that gets a verdict, which leaves time to trace it
 PEAK_RISE_BYTES = 1 << 20  # the peak of a steady step wavers by less
 POOL_SUFFIXES = ("_in_use_bytes", "_allocated_bytes")
 
@@ -90,7 +91,7 @@ class Staircase:
             self._score += 2 if self._score and self._blocks_flat >= LASTING_BLOCKS else 1
             self._record, self._blocks_flat = floor, 0
             stairs.append((clock, floor))
-            if self._score >= STAIRS_NEEDED:
+            if self._score >= STAIRS_NEEDED and floor - stairs[0][1] >= CLIMB_BYTES:
                 return Climb(stairs[1:])
         return None
 
