@@ -87,7 +87,11 @@ def test_a_run_is_named_after_its_script(runs_dir, command, name):
 
 
 def test_the_job_keeps_its_terminal_and_its_ctrl_c(memgrowth_cli):
-    job = "import sys, time; print('tty', sys.stdout.isatty(), flush=True); time.sleep(120)"
+    # Short sleeps: CPython misses a signal that comes just as a sleep begins, until it ends.
+    job = (
+        "import sys, time; print('tty', sys.stdout.isatty(), flush=True)\n"
+        "for _ in range(1200): time.sleep(0.1)"
+    )
     terminal, theirs = pty.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     login = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
