@@ -4,11 +4,11 @@ from memgrowth.analysis.sites.native import certain_lines, shape_cache_advice
 from memgrowth.analysis.sites.windows import Part
 
 
-def part(net_by_route):
+def part(net_by_route, source="api"):
     """A route is the line numbers of the user's frames, outermost first."""
     routes = [[[["job.py", n] for n in route], size] for route, size in net_by_route.items()]
     sites = [{"file": "job.py", "line": route[-1]} for route in net_by_route if route]
-    return Part(1, {"routes": routes, "sites": sites})
+    return Part(1, {"routes": routes, "sites": sites, "source": source})
 
 
 def blamed(*parts):
@@ -38,6 +38,11 @@ def blamed(*parts):
 )
 def test_only_a_certain_line_is_blamed(net_by_route, expected):
     assert blamed(net_by_route) == expected
+
+
+def test_without_steps_a_temporary_may_be_cut_off_by_the_end_of_a_part():
+    cut = part({(5,): 24 * 600, (6,): 24 * 200, (7,): -25 * 600}, source=None)
+    assert [facts["line"] for facts, _ in certain_lines((cut,))] == [6]
 
 
 def test_a_line_that_took_memory_once_is_not_blamed():

@@ -14,7 +14,8 @@ def test_a_buffer_has_its_full_rate_though_its_first_leap_came_late():
 def test_a_trickle_of_native_memory_is_not_blamed():
     routes = [[[["job.py", line]], size] for line, size in ((1, 30), (2, 970))]
     sites = [{"file": "job.py", "line": line} for line in (1, 2)]
-    part = Part(1, {"routes": routes, "sites": sites, "in_place": [], "live_bytes": 1000})
+    facts = {"source": "api", "in_place": [], "live_bytes": 1000}
+    part = Part(1, {"routes": routes, "sites": sites, **facts})
     suspects = find_suspects(Window("host", 1, 0, 1, (), (part,)), leak_bytes_per_step=1000)
     assert [each.line for each in suspects] == [("job.py", 2)]
 

@@ -12,6 +12,7 @@ Line = tuple[str, int]
 Route = tuple[Line, ...]  # the user's frames, outermost first
 
 PAIR_TOLERANCE = 0.02  # a temporary is given back almost to the byte
+CUT_PAIR_TOLERANCE = 0.1  # but without steps, a part may end between the two
 MATCH_TOLERANCE = 0.05  # how close a line must be to its function's whole growth to stand for it
 ONEDNN = "oneDNN keeps a kernel for each (cap that with ONEDNN_PRIMITIVE_CACHE_CAPACITY"
 SHAPE_CACHES = {
@@ -23,7 +24,7 @@ SHAPE_CACHES = {
 
 def certain_lines(parts: tuple[Part, ...]) -> list[tuple[Facts, float]]:
     """Each with its bytes per step. A line must be certain in every part."""
-    found = [_certain(_routes(part), caller=None) for part in parts]
+    found = [_certain(_routes(part), None, _pair_tolerance(part)) for part in parts]
     lines = [line for line in found[0] if all(line in each for each in found)] if found else []
     steps = sum(part.steps for part in parts)
     return [(parts[-1].sites[line], sum(each[line] for each in found) / steps) for line in lines]
@@ -39,31 +40,37 @@ def shape_cache_advice(sites: list[Facts]) -> str:
     )
 
 
+def _pair_tolerance(part: Part) -> float:
+    return PAIR_TOLERANCE if part.event["source"] else CUT_PAIR_TOLERANCE
+
+
 def _routes(part: Part) -> dict[Route, int]:
     return {tuple(map(tuple, route)): size for route, size in part.event["routes"]}
 
 
-def _certain(routes: dict[Route, int], caller: Line | None) -> dict[Line, int]:
+def _certain(routes: dict[Route, int], caller: Line | None, tolerance: float) -> dict[Line, int]:
     """Within one call. The empty route is the calling line itself."""
     callees: dict[Line | None, dict[Route, int]] = defaultdict(dict)
     for route, size in routes.items():
         callees[route[0] if route else None][route[1:]] = size
     found: dict[Line, int] = defaultdict(int)
-    for line, size in _keepers({line: sum(r.values()) for line, r in callees.items()}).items():
-        within = _certain(callees[line], line) if line else {caller: size} if caller else {}
+    net = {line: sum(sizes.values()) for line, sizes in callees.items()}
+    for line, size in _keepers(net, tolerance).items():
+        own = {caller: size} if caller else {}
+        within = _certain(callees[line], line, tolerance) if line else own
         for inner, inner_size in within.items():
             found[inner] += min(inner_size, size)
     return found
 
 
-def _keepers(net: dict[Line | None, int]) -> dict[Line | None, int]:
+def _keepers(net: dict[Line | None, int], pair_tolerance: float) -> dict[Line | None, int]:
     total = sum(net.values())
     if total <= 0:
         return {}
     taken = {line: size for line, size in net.items() if size > 0}
     unpaired = 0
     for given_back in (-size for size in net.values() if size < 0):
-        twins = [line for line, size in taken.items() if _is_near(size, given_back, PAIR_TOLERANCE)]
+        twins = [line for line, size in taken.items() if _is_near(size, given_back, pair_tolerance)]
         if len(twins) == 1:
             unpaired += max(given_back - taken.pop(twins[0]), 0)
         else:
