@@ -111,7 +111,7 @@ def test_quick_steps_keep_their_rows_and_peaks_once_the_allowance_is_spent(memgr
     assert steps["step"].to_list() == list(range(1, 101))
     assert spikes["step"].to_list() == [50]
     assert steps["time"].diff().min().total_seconds() >= 0.005
-    assert 0 < steps["malloc_in_use_bytes"].count() < 100
+    assert 0 < steps["malloc_in_use_bytes"].tail(95).count() < 95
 
 
 @pytest.mark.parametrize(("seconds", "count"), [(0.0001, 10_000), (0.006, 250)])

@@ -1,4 +1,4 @@
-from memgrowth.agent.pacing import Budget
+from memgrowth.agent.pacing import Budget, RowBudget
 
 
 def readings_within(seconds, budget, cost_seconds):
@@ -22,9 +22,9 @@ def test_a_long_run_keeps_to_the_share():
     assert 119 <= len([time for time in times if time >= 300]) * 2 <= 121
 
 
-def test_one_long_pause_can_be_forgiven():
-    budget = Budget(share=0.002, allowance_seconds=0)
-    budget.spend(0, 1)
-    budget.forgive_after(2)
-    budget.spend(2, 2.001)
-    assert 2.4 < budget.due < 2.6
+def test_one_long_pause_within_a_row_is_forgiven():
+    budget = RowBudget(share=0.002, allowance_seconds=0)
+    budget.spend_row(0, 1)
+    assert budget.due == 0.5
+    budget.spend_row(0.5, 0.0002)
+    assert 0.59 < budget.due < 0.61

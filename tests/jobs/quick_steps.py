@@ -1,6 +1,7 @@
 """Quick steps, late in a long run. Arguments: a step's seconds, their number, and how to end.
 
-Step 50 has a spike. The job prints when its last step began.
+Each has a phase that ends just before it does, and step 50 has a spike.
+The job prints when its last step began.
 """
 
 import multiprocessing
@@ -10,16 +11,19 @@ import sys
 import time
 
 seconds, count, ending = float(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
+(agent,) = sys._memgrowth_agents
 
 
 def step(number):
     len(b"x" * (20_000_000 if number == 50 else 0))
+    agent.enter_phase("forward")  # as memgrowth.phase does
     time.sleep(seconds)
+    agent.enter_phase(None)
 
 
 def main():
-    (agent,) = sys._memgrowth_agents
-    agent.meter.budget.paid_until = time.monotonic()  # the allowance is spent
+    for budget in (agent.meter.step_budget, agent.meter.sample_budget):
+        budget.paid_until = time.monotonic()  # the allowance is spent
     for number in range(1, count + 1):
         began = time.time()
         step(number)

@@ -88,7 +88,7 @@ class Agent:
         self.steps += 1
         previous = self._stepped_at
         now = self._stepped_at = monotonic()
-        is_due = now >= self.meter.budget.due
+        is_due = now >= self.meter.step_budget.due
         if is_due or now - previous >= BRIEF_ROW_SECONDS:
             in_full = is_due or now - previous >= FULL_ROW_SECONDS or self.tracing.window
             self._vital(self._record_step, values, not in_full)
@@ -99,7 +99,7 @@ class Agent:
         if is_new:  # however short it is, it gets its samples and its first step
             self._phases.add(phase)
             self._stepped_at = float("-inf")
-        sampled = phase != self.phase and (is_new or monotonic() >= self.meter.budget.due)
+        sampled = phase != self.phase and (is_new or monotonic() >= self.meter.sample_budget.due)
         if sampled:
             self._vital(self._record_sample)
         self.phase = phase

@@ -9,7 +9,7 @@ from time import monotonic, thread_time
 from .active import AGENTS
 from .identity import find_rank
 from .journal import Journals, csv_text
-from .pacing import Budget
+from .pacing import RowBudget
 from .probes import Probes
 from .probes.resident import Resident
 from .settings import Settings
@@ -20,17 +20,17 @@ if TYPE_CHECKING:
 
     from .probes import Row
 
-# For full rows. The probes have shares of their own, and the sum is under 1% of wall time.
+# For each table's full rows. The probes have shares of their own.
 ROW_SHARE = 0.002
 ROW_ALLOWANCE_SECONDS = 0.25
-EAGER_ROWS = 1000  # after these, what is left of the allowance is spread out
-LONGEST_GAP_SECONDS = 0.5  # between full rows, and so the most steps that a kill can lose
 
 
 class Meter:
     def __init__(self, settings: Settings, attempt: Callable[..., bool], is_forked: bool) -> None:
         self.journals = Journals(settings)
-        self.budget = Budget(ROW_SHARE, ROW_ALLOWANCE_SECONDS)
+        # Apart, or a phase that ends just before each step would leave nothing for the steps.
+        self.step_budget = RowBudget(ROW_SHARE, ROW_ALLOWANCE_SECONDS)
+        self.sample_budget = RowBudget(ROW_SHARE, ROW_ALLOWANCE_SECONDS)
         self.lock = RLock()  # steps and ticks come from different threads
         self.started = monotonic()
         self.spent_seconds = 0.0
@@ -39,7 +39,6 @@ class Meter:
         self._resident = Resident(settings.reset_peak)
         self._identity: Row = {"host": csv_text(settings.host), "pid": os.getpid(), "rank": ""}
         self.refresh_rank()
-        self._full_rows = 0
         self._backlog: list[tuple[Row, str | None, float, bytes]] = []
         # A peak from before our time belongs to no step.
         figures, self._peak = self._resident.interpret(self._resident.read())
@@ -56,7 +55,8 @@ class Meter:
         row = self._completed(table, row, phase, now, self._resident.read())
         probe_seconds = self._probes.add_to(row)
         getattr(self.journals, table).write(row)
-        self._charge(now, thread_time() - cpu_at_start - probe_seconds)
+        budget = self.step_budget if table == "steps" else self.sample_budget
+        budget.spend_row(now, thread_time() - cpu_at_start - probe_seconds)
         return row
 
     def record_briefly(self, row: Row, phase: str | None, now: float) -> None:
@@ -87,13 +87,6 @@ class Meter:
     def close(self) -> None:
         self.journals.close()
         self._resident.close()
-
-    def _charge(self, now: float, cpu_seconds: float) -> None:
-        self._full_rows += 1
-        self.budget.spend(now, now + cpu_seconds)
-        if self._full_rows > EAGER_ROWS:
-            self.budget.rest(now, cpu_seconds)
-        self.budget.forgive_after(now + LONGEST_GAP_SECONDS)
 
     def _completed(self, table: str, row: Row, phase: str | None, now: float, status: bytes) -> Row:
         figures, recent_peak = self._resident.interpret(status)

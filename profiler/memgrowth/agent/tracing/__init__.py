@@ -8,7 +8,7 @@ import sys
 from time import monotonic
 
 from ..active import AGENTS
-from ..pacing import Budget
+from ..pacing import Budget, RowBudget
 from .trend import Gauges, Staircase
 
 TYPE_CHECKING = False
@@ -49,7 +49,8 @@ class Tracing:
         self._traced_rate = self._imported_at = 0.0
         self._budget = Budget(WINDOW_SHARE, WINDOW_ALLOWANCE_SECONDS)
         if self._mode == "always":
-            self._agent.meter.budget = Budget(TRACED_ROW_SHARE, TRACED_ROW_ALLOWANCE_SECONDS)
+            meter = self._agent.meter
+            meter.step_budget = RowBudget(TRACED_ROW_SHARE, TRACED_ROW_ALLOWANCE_SECONDS)
         self._gauges = Gauges()
         self._forget_trend()
         self._untraced_since = (monotonic(), 0)
