@@ -1,5 +1,6 @@
 """The costs other than slowdown: start-up, memory, disk, reading, and what sampling misses."""
 
+import contextlib
 import shlex
 import statistics
 import subprocess
@@ -17,7 +18,7 @@ from benchmarks.cost.slowdown import MEMGROWTH, PYTHON, WORKLOADS
 
 MIB = 1 << 20
 CLI = MEMGROWTH[:3]
-RECORDER_SECONDS = 120
+RECORDER_MINUTES = 10
 SPIKE_MIB = 5  # half of the spike, above the job's usual RSS
 
 
@@ -69,16 +70,29 @@ def start_up():
 
 
 def recorder():
-    job = [PYTHON, WORKLOADS / "idle_workers.py", RECORDER_SECONDS + 3]
+    job = [PYTHON, WORKLOADS / "idle_workers.py", RECORDER_MINUTES * 60 + 5]
     run = psutil.Popen([*CLI, "run", "--", *map(str, job)], stderr=subprocess.DEVNULL)
     time.sleep(2)
-    for quarter in range(1, 5):
-        before = sum(run.cpu_times()[:2])
-        time.sleep(RECORDER_SECONDS / 4)
-        share = (sum(run.cpu_times()[:2]) - before) / (RECORDER_SECONDS / 4)
-        size = run.memory_info().rss / MIB
-        yield f"recorder, 32 workers, quarter {quarter}: {share:.1%} of a core, {size:.1f} MiB"
+    for minute in range(0, RECORDER_MINUTES, 2):
+        before, verdict_rss = run.cpu_times(), 0
+        for _ in range(120):
+            time.sleep(1)
+            verdict_rss = max(verdict_rss, _live_verdict_rss(run))
+        after = run.cpu_times()
+        own, verdicts = ((sum(after[n : n + 2]) - sum(before[n : n + 2])) / 120 for n in (0, 2))
+        yield (
+            f"recorder, 32 workers, minutes {minute}-{minute + 2}: {own:.1%} of a core and "
+            f"{run.memory_info().rss / MIB:.1f} MiB; its live verdicts {verdicts:.1%} "
+            f"and up to {verdict_rss / MIB:.0f} MiB"
+        )
     run.wait()
+
+
+def _live_verdict_rss(run):
+    with contextlib.suppress(psutil.Error):
+        judges = [child for child in run.children() if "report" in child.cmdline()]
+        return sum(judge.memory_info().rss for judge in judges)
+    return 0
 
 
 def million_steps():

@@ -12,6 +12,7 @@ import pytest
 from memgrowth.recorder.live import judge, metrics
 from memgrowth.recorder.live.alerts import Alerts
 from memgrowth.recorder.live.headroom import Headroom, Room
+from memgrowth.recorder.live.rise import Rise
 from memgrowth.store.manifest import Limit, Manifest
 from tests.support.command import JOBS, ROOT, wait_for
 
@@ -138,11 +139,21 @@ def last_room(used_mib, limit=CGROUP, cache_mib=0, kernel_mib=0, rss_mib=100):
         system = {
             "host_available_bytes": (1024 - used) * MIB if limit.source == "host" else 8 * GIB,
             "cgroup_usage_bytes": (used + cache_mib + kernel_mib) * MIB,
-            "cgroup_kernel_bytes": kernel_mib * MIB,
+            "cgroup_kernel_cache_bytes": kernel_mib * MIB,
             "cgroup_cache_bytes": cache_mib * MIB,
         }
         room = headroom.measure(second, limit, {1: {"rss_bytes": rss_mib * MIB}}, system)
     return room
+
+
+@pytest.mark.parametrize("column", ["rss_bytes", "device0_used_bytes", "tmpfs_bytes"])
+def test_a_verdict_is_worth_taking_only_after_a_rise(column):
+    rise, seen = Rise(), []
+    for mib in (100, 100, 90, 90.5, 92):
+        rise.add({1: {column: mib * MIB, "peak_bytes": len(seen) * GIB}})
+        seen.append(rise.is_seen())
+    rise.start_again()
+    assert (seen, rise.is_seen()) == ([False] * 4 + [True], False)
 
 
 def test_the_limit_is_near_when_little_is_left_or_soon_will_be():

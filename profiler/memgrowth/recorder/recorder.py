@@ -46,6 +46,7 @@ class Recorder:
         self._budget = Budget(SWEEP_SHARE, SWEEP_ALLOWANCE_SECONDS)
         self._writable = True
         self._live: set[int] = set()
+        self.helpers_cpu_seconds = 0.0
         self.observers: list[Observer] = []
         try:
             self.observers += live_observers(self)
@@ -156,7 +157,7 @@ class Recorder:
     def _record_cost(self) -> None:
         self.journals.event(
             "recorder_cost",
-            seconds=time.process_time() - self._cpu_at_start,
+            seconds=time.process_time() - self._cpu_at_start + self.helpers_cpu_seconds,
             wall_seconds=self.settings.now() - self.settings.started,
             rss_bytes=psutil.Process().memory_info().rss,
         )

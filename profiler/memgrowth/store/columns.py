@@ -86,12 +86,12 @@ SYSTEM = (
     Column("cgroup_cache_bytes", "bytes", "The cgroup's page cache, without tmpfs"),
     Column("cgroup_shmem_bytes", "bytes", "The cgroup's tmpfs files and shared memory"),
     Column("cgroup_kernel_bytes", "bytes", "Kernel memory charged to the cgroup"),
+    Column("cgroup_kernel_cache_bytes", "bytes", "The part of that which the kernel can drop"),
     Column("cgroup_oom_kills", "count", "OOM kills in the cgroup so far"),
     Column("shm_used_bytes", "bytes", "Space used in /dev/shm"),
     Column("shm_size_bytes", "bytes", "The size of /dev/shm"),
 )
-# These give way under pressure. Where kernel memory is large, it is the caches of file names.
-DROPPABLE = ("cgroup_cache_bytes", "cgroup_kernel_bytes")
+DROPPABLE = ("cgroup_cache_bytes", "cgroup_kernel_cache_bytes")  # these give way under pressure
 
 # Each stands for one column per device, with the device's index in place of N.
 DEVICE_FIGURES = (

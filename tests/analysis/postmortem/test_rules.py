@@ -58,7 +58,7 @@ def test_a_sigkill_is_cleared_only_by_a_silent_counter_and_room(machine, shortag
     assert ending(KILLED, machine).memory_shortage is shortage
 
 
-@pytest.mark.parametrize("cache", ["cgroup_cache_bytes", "cgroup_kernel_bytes"])
+@pytest.mark.parametrize("cache", ["cgroup_cache_bytes", "cgroup_kernel_cache_bytes"])
 def test_the_kernels_caches_count_as_headroom(cache):
     cgroup = {"cgroup_usage_bytes": 4 * GIB, cache: 3 * GIB}
     found = ending(SEGFAULT, cgroup, limit=Limit(4 * GIB, "cgroup"))

@@ -11,6 +11,7 @@ from tests.support.confinement import child_cgroup
 
 MIB = 2**20
 V2_STAT = "anon 300\nfile 500\nkernel 70\nkernel_stack 1\npagetables 2\nshmem 100\nslab 4\n"
+V2_STAT += "slab_reclaimable 3\n"
 
 
 @pytest.fixture
@@ -47,6 +48,7 @@ def test_version_2_usage_is_split_with_tmpfs_apart_from_the_cache(find):
         "cgroup_cache_bytes": 400,
         "cgroup_shmem_bytes": 100,
         "cgroup_kernel_bytes": 70,
+        "cgroup_kernel_cache_bytes": 3,
     }
     assert (cgroup.limit_bytes, cgroup.oom_kills()) == (None, 2)
 

@@ -44,6 +44,7 @@ class Judge:
         self._budget = Budget(CPU_SHARE, CPU_ALLOWANCE_SECONDS)
         self._size_bytes = FIRST_SIZE_BYTES
         self._failures = 0
+        self.cpu_seconds = 0.0
         self._running: tuple[psutil.Popen, IO[bytes]] | None = None
 
     def poll(self, now: float, room: Room | None, wanted: bool) -> Report | None:
@@ -105,6 +106,7 @@ class Judge:
         gap = min(GAP_SHARE * (now - self._started), LONGEST_GAP_SECONDS)
         self._due = now + max(gap, SHORTEST_GAP_SECONDS)
         self._budget.spend(self._asked, self._asked + cpu_seconds)
+        self.cpu_seconds += cpu_seconds
         self._failures += failed
         if failed and self._failures == FAILURES_TO_TELL:
             say(

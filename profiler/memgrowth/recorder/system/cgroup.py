@@ -69,12 +69,15 @@ class CgroupV1(Cgroup):
 
     def _read(self, folder: Path) -> dict[str, int | None]:
         stat = read_counters(folder / "memory.stat")
+        kernel_bytes = read_number(folder / "memory.kmem.usage_in_bytes")
         return {
             "cgroup_usage_bytes": read_number(folder / "memory.usage_in_bytes"),
             "cgroup_anon_bytes": stat.get("total_rss"),
             "cgroup_cache_bytes": _without(stat.get("total_cache"), stat.get("total_shmem")),
             "cgroup_shmem_bytes": stat.get("total_shmem"),
-            "cgroup_kernel_bytes": read_number(folder / "memory.kmem.usage_in_bytes"),
+            "cgroup_kernel_bytes": kernel_bytes,
+            # Version 1 gives no parts. Where the total is large, it is mostly cached file names.
+            "cgroup_kernel_cache_bytes": kernel_bytes,
         }
 
 
@@ -91,6 +94,7 @@ class CgroupV2(Cgroup):
             "cgroup_cache_bytes": _without(stat.get("file"), stat.get("shmem")),
             "cgroup_shmem_bytes": stat.get("shmem"),
             "cgroup_kernel_bytes": stat.get("kernel", sum(kernel_parts) if kernel_parts else None),
+            "cgroup_kernel_cache_bytes": stat.get("slab_reclaimable"),
         }
 
 

@@ -1,0 +1,26 @@
+"""Whether the job's memory has risen at all, and so whether a verdict is worth its cost."""
+
+from memgrowth.recorder.sampler import Figures
+
+LEAST_RISE_BYTES = 1 << 20  # RSS moves by arenas of this size
+HELD_SUFFIXES = ("rss_bytes", "swap_bytes", "tmpfs_bytes", "_used_bytes")  # the last is a device's
+
+
+class Rise:
+    def __init__(self) -> None:
+        self._lowest = self._latest = float("inf")
+
+    def add(self, swept: dict[int, Figures]) -> None:
+        self._latest = sum(
+            size
+            for figures in swept.values()
+            for name, size in figures.items()
+            if name.endswith(HELD_SUFFIXES)
+        )
+        self._lowest = min(self._lowest, self._latest)
+
+    def is_seen(self) -> bool:
+        return self._latest - self._lowest >= LEAST_RISE_BYTES
+
+    def start_again(self) -> None:
+        self._lowest = self._latest
