@@ -4,9 +4,14 @@ import argparse
 import os
 import tempfile
 
-from benchmarks.cost import footprint, slowdown
+from benchmarks.cost import footprint, lockstep, slowdown
 
-PARTS = {"slowdown": slowdown.measure, "share": slowdown.measure_own_share, **footprint.PARTS}
+PARTS = {
+    "slowdown": slowdown.measure,
+    "share": slowdown.measure_own_share,
+    "lockstep": lockstep.measure,
+    **footprint.PARTS,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")

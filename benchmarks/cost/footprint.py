@@ -18,7 +18,7 @@ from benchmarks.cost.slowdown import MEMGROWTH, PYTHON, WORKLOADS
 
 MIB = 1 << 20
 CLI = MEMGROWTH[:3]
-RECORDER_MINUTES = 10
+RECORDER_MINUTES = 8
 SPIKE_MIB = 5  # half of the spike, above the job's usual RSS
 
 
@@ -70,7 +70,7 @@ def start_up():
 
 
 def recorder():
-    job = [PYTHON, WORKLOADS / "idle_workers.py", RECORDER_MINUTES * 60 + 5]
+    job = [PYTHON, WORKLOADS / "idle_workers.py", RECORDER_MINUTES * 60 + 30]
     run = psutil.Popen([*CLI, "run", "--", *map(str, job)], stderr=subprocess.DEVNULL)
     time.sleep(2)
     for minute in range(0, RECORDER_MINUTES, 2):
