@@ -80,3 +80,13 @@ def test_an_address_space_limit_is_set_against_virtual_memory():
     limit = Limit(int(virtual[-1]) + 200_000 * 500, "address-space")
     tree = findings_of(with_manifest(recording, limit=limit))[0]
     assert tree.steps_to_limit == pytest.approx(500, rel=0.05)
+
+
+def test_shared_memory_that_is_unmapped_after_the_last_step_is_no_tmpfs_leak():
+    at_exit = np.where(STEPS == 400, 100 * MIB, np.where(STEPS < 300, 0, np.nan))
+    recording = with_sweeps(inside(), {"pid": FLAT + 1, "rss_bytes": FLAT + 200 * MIB})
+    samples = recording.samples.with_columns(
+        tmpfs_bytes=pl.Series(at_exit).fill_nan(None).cast(pl.Int64)
+    )
+    recording = replace(recording, steps=recording.steps.head(399), samples=samples)
+    assert [finding.verdict for finding in findings_of(recording)] == ["stable"]

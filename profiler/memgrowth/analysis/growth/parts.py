@@ -138,7 +138,11 @@ def _device_table(steps: pl.DataFrame, samples: pl.DataFrame, prefix: str) -> pl
 def tmpfs_files(recording: Recording, timeline: pl.DataFrame, room: float | None) -> Subject | None:
     """The files that the job was seen to leave in tmpfs. Those of other jobs are not among them."""
     swept = recording.samples.select("host", "time", "tmpfs_bytes").drop_nulls()
-    if not swept["tmpfs_bytes"].max() or timeline["time"].has_nulls():
+    if not swept["tmpfs_bytes"].max() or timeline.is_empty() or timeline["time"].has_nulls():
+        return None
+    # At its end a job unmaps its shared memory, which is for a moment a file like any other.
+    swept = swept.filter(pl.col("time") <= timeline["time"][-1])
+    if not swept["tmpfs_bytes"].max():
         return None
     table = timeline.filter(pl.col("time") <= swept["time"][-1]).select("step", "time", "phase")
     sizes = np.zeros(table.height)
