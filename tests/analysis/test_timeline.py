@@ -48,6 +48,47 @@ def test_shared_memory_that_is_mapped_after_its_worker_started_counts_once():
     assert timeline["shmem_bytes"].n_unique() == 1
 
 
+def sharing(main, *workers):
+    """The tree's shared MiB. A process is given as its shared memory and that memory's PSS."""
+    rows = [
+        {"pid": FLAT + pid, "rss_bytes": size + MIB, "shmem_bytes": size, "pss_shmem_bytes": share}
+        for pid, (size, share) in enumerate((main, *workers), start=1)
+    ]
+    steps = inside(shmem_bytes=main[0])
+    return build_timeline(with_sweeps(steps, *rows))["shmem_bytes"] / MIB
+
+
+def read_at(sweep, share):
+    return np.where(sweep == STEPS, share * MIB, np.nan)
+
+
+def mapping(*sizes):
+    """A worker that starts in sweep 101, and has these MiB in its first sweeps."""
+    return np.interp(STEPS, 101 + np.arange(len(sizes)), np.array(sizes) * MIB, left=np.nan)
+
+
+def test_a_reading_from_before_the_workers_mapped_a_tensor_does_not_count_it_thrice():
+    worker = (mapping(0, 0, 0, 0, 0, 120, 190, 200), read_at(103, 0))
+    assert set(sharing((FLAT + 200 * MIB, read_at(103, 200)), worker, worker)) == {200}
+
+
+@pytest.mark.parametrize("sizes", [(0, 200), (200, 200)])
+def test_a_reading_taken_while_the_workers_map_a_tensor_is_left_out(sizes):
+    main = (FLAT + 200 * MIB, read_at(101, 200))
+    first, second = (mapping(200), read_at(101, 100)), (mapping(*sizes), read_at(101, 66))
+    assert set(sharing(main, first, second)) == {200}
+
+
+def test_a_workers_own_shared_memory_counts_once_a_reading_shows_it():
+    main, worker = (FLAT + 200 * MIB, read_at(150, 200)), (mapping(0, 80), read_at(150, 80))
+    assert set(sharing(main, worker)[110:]) == {280}
+
+
+def test_a_workers_leak_of_shared_memory_goes_on_after_the_last_reading():
+    main, worker = (FLAT + 500 * MIB, read_at(90, 500)), (STEPS * MIB, read_at(90, 90))
+    assert sharing(main, worker)[-1] == 500 + STEPS[-1]
+
+
 def test_what_was_not_measured_is_null():
     timeline = build_timeline(outside(FLAT))
     assert timeline["held_bytes"].null_count() == 0
