@@ -181,6 +181,18 @@ def test_a_bad_file_is_refused_with_its_cause_and_leaves_no_run(
     assert not list(runs_dir.glob("*"))
 
 
+@pytest.mark.parametrize("name", ["gpu_mem_mb", "VRAM", "vms_bytes", "swap (MiB)"])
+def test_other_memory_is_judged_only_on_request(imported, name):
+    text = f"step,{name}\n1,5 MiB\n2,6 MiB\n"
+    with pytest.raises(MemgrowthError, match=r"not resident memory.*--column"):
+        imported(text)
+    assert imported(text, columns=(name,)).steps["rss_bytes"].to_list() == [5 * MIB, 6 * MIB]
+
+
+def test_a_legend_that_speaks_of_a_gpu_is_a_name(imported):
+    assert imported("step,gpu-worker-1\n1,5 MiB\n2,6 MiB\n").steps.height == 2
+
+
 def test_one_bad_file_undoes_the_whole_command(memgrowth_cli, runs_dir, tmp_path):
     (tmp_path / "good.csv").write_text(CLEAN)
     result = memgrowth_cli("import", tmp_path / "good.csv", tmp_path / "absent.csv")

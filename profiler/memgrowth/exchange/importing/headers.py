@@ -128,6 +128,16 @@ def check_is_use(memory: Memory) -> None:
         )
 
 
+def check_is_resident(memory: Memory) -> None:
+    """For a column that was chosen for want of another. A legend such as gpu-worker-1 passes."""
+    words = set(words_of(metric_of(memory.name)))
+    if words & OTHER_MEMORY and (words & MEMORY or memory.unit or len(words) == 1):
+        raise MemgrowthError(
+            f"Its only figure, {memory.name!r}, is not resident memory, going by its name. "
+            "To judge it as if it were, name it with --column."
+        )
+
+
 def unit_notes(memory: Memory, choices: Choices) -> list[str]:
     """Many scripts write MB for MiB, and only their author knows."""
     if choices.unit_bytes or memory.unit not in ("kb", "mb", "gb"):

@@ -93,6 +93,8 @@ def _memory(sample: pl.DataFrame, names: list[str], choices: Choices) -> list[Me
     memory = [headers.describe_memory(name) for name in chosen]
     for each in memory:
         headers.check_is_use(each)
+        if len(memory) == 1 and not choices.columns:
+            headers.check_is_resident(each)
         has_cells = sample[each.name].count() > 0
         if has_cells and not (each.unit_bytes(choices) or _has_units(sample[each.name])):
             raise headers.unknown_unit(each.name)
