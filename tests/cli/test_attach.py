@@ -65,6 +65,31 @@ def test_outside_only_reads_and_duration_ends_it(memgrowth_cli):
     target.check_unharmed()
 
 
+def test_a_reader_of_stderr_that_has_gone_does_not_fail_the_attach(memgrowth_cli):
+    target = Target(memgrowth_cli, sys.executable, "asleep")
+    attacher = memgrowth_cli.start("attach", target.pid, "--outside", "--duration", 0.5)
+    attacher.stderr.close()
+    assert attacher.wait() == 0
+    assert memgrowth_cli.report()["ending"]["kind"] == "detached"
+
+
+def test_the_resource_tracker_of_multiprocessing_is_left_alone(memgrowth_cli):
+    code = (
+        "import multiprocessing.resource_tracker as tracker, time; tracker.ensure_running()\n"
+        "print(flush=True)\nwhile True: time.sleep(0.01)"
+    )
+    job = memgrowth_cli.spawn(sys.executable, "-c", code)
+    job.stdout.readline()
+    (tracker,) = psutil.Process(job.pid).children()
+    wait_for(lambda: tracker.status() == psutil.STATUS_SLEEPING)
+    attacher = memgrowth_cli.start("attach", job.pid)
+    read_until(attacher.stderr, LOADED)
+    detach(attacher)
+    recording = memgrowth_cli.recording()
+    assert tracker.pid in recording.samples["pid"]
+    assert not [note for note in recording.events_of("note") if str(tracker.pid) in note["text"]]
+
+
 def test_a_terminal_gets_one_line_that_is_redrawn_and_makes_way_for_messages(memgrowth_cli):
     target = Target(memgrowth_cli, sys.executable, "asleep")
     screen, terminal = pty.openpty()

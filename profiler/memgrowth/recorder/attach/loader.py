@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from memgrowth.agent.settings import Settings
 from memgrowth.recorder.attach import roster
@@ -67,7 +68,7 @@ class Loader:
                 known = self.loads.get(pid)
                 if known and known.image_key == image_key(pid):
                     loads[pid] = known
-                else:
+                elif not _is_resource_tracker(pid):
                     loads[pid] = Load(pid, self._venues, delay_seconds)
         self.loads = loads
 
@@ -94,3 +95,8 @@ class Loader:
             return not all(stopped) and load.image_key == image_key(load.pid)
         except OSError:
             return False
+
+
+def _is_resource_tracker(pid: int) -> bool:
+    """multiprocessing's waits on a pipe for the whole job, so it would never take up a request."""
+    return b"from multiprocessing.resource_tracker " in Path(f"/proc/{pid}/cmdline").read_bytes()
