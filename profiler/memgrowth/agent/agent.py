@@ -40,11 +40,11 @@ class Agent:
         self._notes: set[str] = set()
         self._phases: set[str | None] = {None}
         self._values = Values(self.note)
-        self._begin_process(is_forked=False)
+        self._begin_process()
         self.tracing = Tracing(self)
 
-    def _begin_process(self, is_forked: bool) -> None:
-        self.meter = Meter(self.settings, self.attempt, is_forked)
+    def _begin_process(self) -> None:
+        self.meter = Meter(self.settings, self.attempt)
         self.ticker = Ticker(self.settings, self._tick)
         self.source: str | None = "log" if self.settings.step_log else None
         self.steps = self._recorded_step = 0
@@ -126,7 +126,7 @@ class Agent:
     def after_fork(self) -> None:
         self.ticker.allow_fork_warning()
         self.meter.close()
-        self._begin_process(is_forked=True)
+        self._begin_process()
         self.attempt("tracing", self.tracing.after_fork)
         self.ticker.start()
 

@@ -1,4 +1,4 @@
-"""Who this process is: its rank, and the versions that it runs on."""
+"""Who this process is: a fork or not, its rank, and the versions that it runs on."""
 
 from __future__ import annotations
 
@@ -10,7 +10,13 @@ RANK_VARIABLES = (
     "RANK", "PADDLE_TRAINER_ID", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID",
 )  # fmt: skip
 
+FIRST_PID = os.getpid()
+
 _group_rank: int | None = None  # kept, as a job may leave its group before its last step
+
+
+def is_forked() -> bool:
+    return os.getpid() != FIRST_PID
 
 
 def find_rank() -> int | None:

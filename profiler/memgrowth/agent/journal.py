@@ -24,7 +24,7 @@ class Journal:
     """One table's rows. Cells are numbers, or text from `csv_text`; a cell left out stays empty."""
 
     def __init__(self, stem: str, table: str) -> None:
-        self._stem, self._table = stem, table
+        self._stem, self._suffix = stem, f".{table}.csv"
         self._blank: dict[str, object] = {}
         self._template = ""
         self._segments = 0
@@ -36,6 +36,10 @@ class Journal:
             self._file = self._begin_segment(cells)
         self._file.write(_encoded(self._template % tuple(cells.values())))
 
+    def is_begun_anywhere(self) -> bool:
+        """Whether any process of the run has written a row of this table."""
+        return any(name.endswith(self._suffix) for name in os.listdir(os.path.dirname(self._stem)))
+
     def close(self) -> None:
         if self._file:
             self._file.close()
@@ -46,7 +50,7 @@ class Journal:
         self._segments += 1
         self._blank = dict.fromkeys(cells, "")
         self._template = ",".join(["%s"] * len(cells)) + "\n"
-        file = KeptFile(f"{self._stem}-{self._segments}.{self._table}.csv", APPEND)
+        file = KeptFile(f"{self._stem}-{self._segments}{self._suffix}", APPEND)
         file.write(_encoded(",".join(map(csv_text, cells)) + "\n"))
         return file
 

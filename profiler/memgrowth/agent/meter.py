@@ -7,7 +7,7 @@ from _thread import RLock
 from time import monotonic, thread_time
 
 from .active import AGENTS
-from .identity import find_rank
+from .identity import find_rank, is_forked
 from .journal import Journals, csv_text
 from .pacing import RowBudget
 from .probes import Probes
@@ -26,7 +26,7 @@ ROW_ALLOWANCE_SECONDS = 0.25
 
 
 class Meter:
-    def __init__(self, settings: Settings, attempt: Callable[..., bool], is_forked: bool) -> None:
+    def __init__(self, settings: Settings, attempt: Callable[..., bool]) -> None:
         self.journals = Journals(settings)
         # Apart, or a phase that ends just before each step would leave nothing for the steps.
         self.step_budget = RowBudget(ROW_SHARE, ROW_ALLOWANCE_SECONDS)
@@ -34,7 +34,7 @@ class Meter:
         self.lock = RLock()  # steps and ticks come from different threads
         self.started = monotonic()
         self.spent_seconds = 0.0
-        self._settings, self._is_forked = settings, is_forked
+        self._settings, self._is_forked = settings, is_forked()
         self._probes = Probes(attempt)
         self._resident = Resident(settings.reset_peak)
         self._identity: Row = {"host": csv_text(settings.host), "pid": os.getpid(), "rank": ""}
@@ -93,7 +93,7 @@ class Meter:
         for agent in AGENTS:  # we have reset the mark for any other agent too
             agent.meter.saw_peak(recent_peak)
         row = {**self._identity, **figures, **row}
-        row["time"] = int((now + self._settings.clock_offset) * 1e6)
+        row["time"] = int(self._settings.unix_time(now) * 1e6)
         row["phase"] = csv_text(phase) if phase else ""
         if figures:
             row["peak_bytes"] = self._peak

@@ -32,8 +32,11 @@ class Settings:
         self._ticks_unrenewed = 0
 
     def now(self) -> float:
-        """Unix time that never jumps, and that all of the run's processes agree on."""
-        return time.monotonic() + self.clock_offset
+        return self.unix_time(time.monotonic())
+
+    def unix_time(self, monotonic_seconds: float) -> float:
+        """It never jumps, and all of the run's processes agree on it."""
+        return monotonic_seconds + self.clock_offset
 
     def recalled(self) -> bool:
         """Asked once per tick."""

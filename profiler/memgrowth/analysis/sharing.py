@@ -58,8 +58,8 @@ def _private_twice() -> pl.Expr:
     most = pl.col("most_anon")
     known = pl.col("twice_anon").clip(upper_bound=most)  # it may precede the pages themselves
     share = pl.when(most > 0).then(known / most)
-    share = pl.coalesce(_nearest(share).over("processes"), _nearest(share), 0)
-    return known.fill_null(share * most).cast(pl.Int64)
+    likely_share = pl.coalesce(_nearest(share).over("processes"), _nearest(share), 0)
+    return known.fill_null(likely_share * most).cast(pl.Int64)
 
 
 def _mapped_twice(sweeps: pl.DataFrame, kind: str) -> pl.Series:

@@ -1,5 +1,6 @@
 """Every column of a run's tables, each declared once."""
 
+import functools
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -102,6 +103,9 @@ DEVICE_FIGURES = (
     Column("deviceN_total_bytes", "bytes", "The device's capacity"),
 )
 
+# All that a process occupies, as seen from outside. No two of them overlap.
+FOOTPRINT = ("rss_bytes", "swap_bytes", "tmpfs_bytes", "deviceN_used_bytes")
+
 TABLES = {"steps": STEPS, "samples": SAMPLES, "system": SYSTEM}
 
 # Journals keep the steps of every source that fired; readers pick one and drop this column.
@@ -115,6 +119,12 @@ def describe(name: str) -> Column | None:
     if name.startswith(VALUE_PREFIX):
         return Column(name, "number", "A value that the job logged")
     return _DECLARED.get(re.sub(r"^device\d+_", "deviceN_", name))
+
+
+@functools.cache
+def is_footprint(name: str) -> bool:
+    column = describe(name)
+    return column is not None and column.name in FOOTPRINT
 
 
 def public_name(name: str) -> str:

@@ -8,7 +8,8 @@ from __future__ import annotations
 import os
 import sys
 
-FIRST_PID = os.getpid()
+from ..identity import is_forked
+
 PADDLE_DEVICES = 16  # paddle keeps counters for this many; asking how many exist starts the driver
 JAX_FIGURES = (
     ("bytes_in_use", "allocated"),
@@ -23,7 +24,7 @@ def inherited_frameworks() -> set[str]:
 
     torch knows of a fork itself.
     """
-    return set() if os.getpid() == FIRST_PID else {"paddle", "jax"} & sys.modules.keys()
+    return {"paddle", "jax"} & sys.modules.keys() if is_forked() else set()
 
 
 def read_torch(row: dict[str, object]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _tracemalloc
-import os
 import sys
 from time import monotonic
 
@@ -145,7 +144,7 @@ class Tracing:
         is_young = settings.now() - settings.started < FIRST_STEP_SECONDS
         if self._source or not (settings.step_function and is_young):
             return False
-        return not any(name.endswith(".steps.csv") for name in os.listdir(settings.journals))
+        return not self._agent.meter.journals.steps.is_begun_anywhere()
 
     def _open(self, period: float) -> None:
         if any(agent.tracing.window for agent in AGENTS):

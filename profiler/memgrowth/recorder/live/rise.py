@@ -1,9 +1,9 @@
 """Whether the job's memory has risen at all, and so whether a verdict is worth its cost."""
 
 from memgrowth.recorder.sampler import Figures
+from memgrowth.store.columns import is_footprint
 
 LEAST_RISE_BYTES = 1 << 20  # RSS moves by arenas of this size
-HELD_SUFFIXES = ("rss_bytes", "swap_bytes", "tmpfs_bytes", "_used_bytes")  # the last is a device's
 
 
 class Rise:
@@ -15,7 +15,7 @@ class Rise:
             size
             for figures in swept.values()
             for name, size in figures.items()
-            if name.endswith(HELD_SUFFIXES)
+            if is_footprint(name)
         )
         self._lowest = min(self._lowest, self._latest)
 
