@@ -61,8 +61,16 @@ def test_the_source_that_takes_precedence_gives_the_steps(tmp_path):
 )
 def test_a_found_source_that_falls_silent_gives_way_to_time(tmp_path, source, seconds, chosen):
     run = make_run(tmp_path, rows(1, [1, 2, 3], source))
-    samples = "".join(f"h,1,recorder,{second * 10**6},100\n" for second in range(seconds))
+    samples = "".join(f"h,1,agent,{second * 10**6},100\n" for second in range(seconds))
     (run / "journals/0.samples.csv").write_text("host,pid,origin,time,rss_bytes\n" + samples)
+    assert read_recording(run).step_source == chosen
+
+
+@pytest.mark.parametrize(("seconds", "chosen"), [(5, "forward"), (60, "time")])
+def test_a_slow_exit_after_the_agent_has_left_is_no_silence(tmp_path, seconds, chosen):
+    run = make_run(tmp_path, rows(1, [1, 2, 3], "forward"))
+    sample = f"host,pid,origin,time,rss_bytes\nh,1,recorder,{seconds * 10**6},100\n"
+    (run / "journals/0.samples.csv").write_text(sample)
     assert read_recording(run).step_source == chosen
 
 

@@ -15,6 +15,7 @@ TIMER_SLACK = 1.2
 # A source that fell silent this early was a prelude, such as a download's progress bar.
 GUESSED_SOURCES = ("tqdm", "forward")
 GUESSED_MIN_COVERAGE = 0.1
+EXIT_SECONDS = 10  # a framework may take this long to unload, seen only from outside
 # An optimizer may take a few steps in sight before torch.compile hides the rest.
 EAGER_STEPS, EAGER_SILENCE_SECONDS = 20, 30
 FIGURES = [column.name for column in columns.PROCESS_FIGURES]
@@ -41,7 +42,9 @@ def _was_prelude(source: str, steps: pl.DataFrame, samples: pl.DataFrame) -> boo
     if samples.is_empty() or source not in (*GUESSED_SOURCES, "optimizer"):
         return False
     stepping = (steps["time"][-1] - steps["time"][0]).total_seconds()
-    silent = (samples["time"][-1] - steps["time"][-1]).total_seconds()
+    exiting = pl.duration(seconds=(pl.col("origin") == "recorder") * EXIT_SECONDS)
+    end = samples.select((pl.col("time") - exiting).max()).item()
+    silent = (end - steps["time"][-1]).total_seconds()
     if source == "optimizer" and (steps.height >= EAGER_STEPS or silent < EAGER_SILENCE_SECONDS):
         return False
     return bool(stepping < GUESSED_MIN_COVERAGE * silent)
