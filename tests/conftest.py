@@ -4,8 +4,9 @@ import pytest
 
 from tests.support.command import ROOT, Memgrowth
 
-# A shell starts a background command with Ctrl-C ignored, and our jobs would inherit that.
+# A shell starts a background command with these ignored, and our jobs would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture

@@ -109,6 +109,12 @@ def test_no_line_is_blamed_where_none_is_certain(record, kind):
     assert "native memory, line unknown" in report["tracing"]["remark"]
 
 
+def test_one_rise_of_rss_within_a_window_is_no_reason_to_follow_lines(record, memgrowth_cli):
+    record("beside_one_rise")
+    parts = memgrowth_cli.recording().events_of("tracing_part")
+    assert {part["stage"] for part in parts} == {"allocations"}
+
+
 def test_a_filling_cache_that_fits_is_bounded(record):
     report = record("small_cache")
     assert (report["verdict"], report["sites"]) == ("bounded", [])

@@ -4,6 +4,7 @@ import collections
 import ctypes
 import functools
 import gc
+import itertools
 import json
 import logging
 import mmap
@@ -11,6 +12,7 @@ import multiprocessing
 import sys
 import threading
 import time
+import tracemalloc
 
 SIZE = 200_000
 libc = ctypes.CDLL(None)
@@ -18,6 +20,7 @@ libc.malloc.restype = libc.mmap.restype = ctypes.c_void_p
 libc.free.argtypes = [ctypes.c_void_p]
 history, cache, log = [], {}, bytearray()
 recent = collections.deque((bytes(SIZE) for _ in range(60)), maxlen=60)
+traced_steps = itertools.count()
 encoded = json.dumps("x" * SIZE)
 
 
@@ -103,6 +106,13 @@ def huge_cache(i):
 def beside_growing_batch(i):
     history.append(b"x" * SIZE)  # beside_growing_batch
     return len(b"b" * (40_000_000 + i * 5 * SIZE))
+
+
+def beside_one_rise(i):
+    history.append(b"x" * SIZE)  # beside_one_rise
+    if tracemalloc.is_tracing() and next(traced_steps) == 10:
+        for _ in range(100):
+            mapping(i)
 
 
 def step(i):

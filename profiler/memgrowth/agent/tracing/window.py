@@ -48,7 +48,8 @@ class Window:
     def _begin(self, period: float) -> None:
         self._part_ticks = max(MIN_PART_TICKS, period * PERIOD_MARGIN)
         self.parts = self._stage_parts = 0
-        self._explained_bytes = self._growth_bytes = self._malloc_growth_bytes = 0
+        self._explained_bytes = self._live_growth_bytes = self._malloc_growth_bytes = 0
+        self._least_growth_bytes = float("inf")  # of any part
         self._first_clock, self._start_time = self._clock, self._agent.settings.now()
         self._started, self._started_cpu = monotonic(), process_time()
         self._paused_seconds = 0.0
@@ -148,16 +149,20 @@ class Window:
         self._begin_part()
         return not is_done
 
+    def _growth_bytes(self) -> float:
+        """Tracing itself moves RSS now and then, so its rise counts only if each part saw it."""
+        return max(self._live_growth_bytes, self._least_growth_bytes * self.parts)
+
     def _is_unexplained(self, needed_share: float) -> bool:
         if self._stage is not self._allocations or self.parts < 2 or sys.platform != "linux":
             return False
-        growth_bytes = self._growth_bytes
+        growth_bytes = self._growth_bytes()
         return growth_bytes > STAIR_BYTES and self._explained_bytes < needed_share * growth_bytes
 
     def _turn_to_native_memory(self) -> None:
         self._stage.release()
         in_job_thread = self._step_seconds is not None
-        in_malloc = self._malloc_growth_bytes > EXPLAINED_SHARE * self._growth_bytes
+        in_malloc = self._malloc_growth_bytes > EXPLAINED_SHARE * self._growth_bytes()
         self._stage = native.NativeLines(
             self._places,
             self._agent.attempt,
@@ -185,7 +190,8 @@ class Window:
             return
         self.parts += 1
         self._stage_parts += 1
-        self._growth_bytes += growth_bytes
+        self._live_growth_bytes += live_bytes
+        self._least_growth_bytes = min(self._least_growth_bytes, growth_bytes)
         self._malloc_growth_bytes += self._gauges.malloc_bytes - mark["malloc_bytes"]
         self._explained_bytes += sum(_explains(site, growth_bytes) for site in facts["sites"])
         self._agent.event(
