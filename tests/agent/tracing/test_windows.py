@@ -111,7 +111,9 @@ def test_no_line_is_blamed_where_none_is_certain(record, kind):
 
 def test_one_rise_of_rss_within_a_window_is_no_reason_to_follow_lines(record, memgrowth_cli):
     record("beside_one_rise")
-    parts = memgrowth_cli.recording().events_of("tracing_part")
+    recording = memgrowth_cli.recording()
+    assert recording.steps["rss_bytes"].diff().max() > 90 * SIZE
+    parts = recording.events_of("tracing_part")
     assert {part["stage"] for part in parts} == {"allocations"}
 
 

@@ -110,7 +110,7 @@ def beside_growing_batch(i):
 
 def beside_one_rise(i):
     history.append(b"x" * SIZE)  # beside_one_rise
-    if tracemalloc.is_tracing() and next(traced_steps) == 10:
+    if tracemalloc.get_traced_memory()[0] and next(traced_steps) == 10:
         for _ in range(100):
             mapping(i)
 
