@@ -89,6 +89,18 @@ def test_a_workers_leak_of_shared_memory_goes_on_after_the_last_reading():
     assert sharing(main, worker)[-1] == 500 + STEPS[-1]
 
 
+def test_batches_that_pass_through_shared_memory_do_not_void_the_readings():
+    sizes = [(STEPS / 4 + 64 * (STEPS % period)) * MIB for period in (2, 3)]
+    read = np.where(STEPS % 30 == 0, 0, np.nan)
+    found = sharing((FLAT + 500 * MIB, read + 500 * MIB), *((size, size + read) for size in sizes))
+    assert found.to_numpy()[30:] == pytest.approx(500 + sum(sizes)[30:] / MIB)
+
+
+def test_without_pss_nothing_is_taken_for_shared():
+    unread = FLAT + np.nan
+    assert sharing((FLAT + 200 * MIB, unread), (mapping(0, 80), unread))[-1] == 280
+
+
 def test_what_was_not_measured_is_null():
     timeline = build_timeline(outside(FLAT))
     assert timeline["held_bytes"].null_count() == 0

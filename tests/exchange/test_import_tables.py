@@ -189,8 +189,9 @@ def test_other_memory_is_judged_only_on_request(imported, name):
     assert imported(text, columns=(name,)).steps["rss_bytes"].to_list() == [5 * MIB, 6 * MIB]
 
 
-def test_a_legend_that_speaks_of_a_gpu_is_a_name(imported):
-    assert imported("step,gpu-worker-1\n1,5 MiB\n2,6 MiB\n").steps.height == 2
+@pytest.mark.parametrize("name", ["gpu-worker-1", "gpu_worker_rss_bytes"])
+def test_a_process_may_be_named_after_a_gpu(imported, name):
+    assert imported(f"step,{name}\n1,5 MiB\n2,6 MiB\n").steps.height == 2
 
 
 def test_one_bad_file_undoes_the_whole_command(memgrowth_cli, runs_dir, tmp_path):

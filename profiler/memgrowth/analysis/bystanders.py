@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from memgrowth.analysis.sharing import each_page_once, sharing_of_a_sweep
+from memgrowth.analysis.sharing import each_page_once, sharing_of_a_sweep, with_gains
 from memgrowth.analysis.sizes import ALLOCATED, PARTS, bridged, part_columns
 from memgrowth.store.recording import Recording
 from memgrowth.store.steps import PROCESS
@@ -45,8 +45,8 @@ def _allocated(recording: Recording) -> pl.DataFrame:
 def _by_sweep(rows: pl.DataFrame) -> pl.DataFrame:
     idle = pl.col("steps").is_null()
     summed = [name for name in PARTS if name not in ("peak_bytes", "step_peak_bytes")]
-    rows = rows.with_columns(is_new=pl.col("pid").is_first_distinct())
-    sweeps = rows.group_by("time", maintain_order=True).agg(
+    by_time = with_gains(rows).group_by("time", maintain_order=True)
+    sweeps = by_time.agg(
         *(pl.col(name).filter(idle).sum() for name in summed),
         # Workers seldom peak together, so only the largest excess counts.
         excess=(pl.col("step_peak_bytes") - pl.col("rss_bytes")).filter(idle).max().fill_null(0),

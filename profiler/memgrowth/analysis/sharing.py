@@ -6,35 +6,44 @@ from memgrowth.analysis.sizes import bridged
 
 MAPPED = ("file", "shmem")
 KINDS = ("anon", *MAPPED)
-JUMP_SHARE = 0.1  # of the pages that may be shared; a steady leak soon adds less than this a sweep
+JUMP_SHARE = 0.05  # of the tree's pages of that kind; a leak soon adds less than this in a sweep
+
+
+def with_gains(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds by how much each process beats its own record. Batches that come and go soon stop."""
+    records = {kind: pl.col(f"{kind}_bytes").cum_max() for kind in MAPPED}
+    return rows.with_columns(
+        (record - record.shift(fill_value=0)).over("pid").alias(f"gain_{kind}")
+        for kind, record in records.items()
+    )
 
 
 def sharing_of_a_sweep() -> dict[str, pl.Expr]:
-    """Aggregations over a sweep's rows, of which `is_new` marks each process's first."""
+    """Aggregations over one sweep's rows, `with_gains`."""
     return {
         "members": pl.col("pid").hash().sum(),
         **{f"twice_{kind}": _counted_twice(kind) for kind in KINDS},
         **{f"most_{kind}": _at_most_twice(kind) for kind in KINDS},
-        **{f"new_{kind}": pl.col(f"{kind}_bytes").filter("is_new").sum() for kind in MAPPED},
+        **{f"jump_{kind}": _is_jump(kind) for kind in MAPPED},
     }
 
 
 def each_page_once(sweeps: pl.DataFrame) -> pl.DataFrame:
     """Takes what is counted twice off the sizes, and adds `copied_bytes`."""
-    crew = pl.col("members").rle_id()
     measured = pl.col("twice_anon")
-    sweeps = sweeps.with_columns(
-        bridged(measured).over(crew), *(_mapped_twice(sweeps, kind) for kind in MAPPED)
-    )
+    sweeps = sweeps.with_columns(crew=pl.col("members").rle_id())
+    sweeps = sweeps.with_columns(bridged(measured).over("crew"))
+    anon, (file, shmem) = _private_twice(), (_mapped_twice(sweeps, kind) for kind in MAPPED)
     return sweeps.with_columns(
-        rss_bytes=pl.col("rss_bytes")
-        - _private_twice()
-        - pl.col("twice_file")
-        - pl.col("twice_shmem"),
-        file_bytes=pl.col("file_bytes") - pl.col("twice_file"),
-        shmem_bytes=pl.col("shmem_bytes") - pl.col("twice_shmem"),
-        copied_bytes=(measured.first().over(crew) - measured).fill_null(0).cast(pl.Int64),
+        rss_bytes=pl.col("rss_bytes") - anon - file - shmem,
+        file_bytes=pl.col("file_bytes") - file,
+        shmem_bytes=pl.col("shmem_bytes") - shmem,
+        copied_bytes=(measured.first().over("crew") - measured).fill_null(0).cast(pl.Int64),
     )
+
+
+def _is_jump(kind: str) -> pl.Expr:
+    return pl.col(f"gain_{kind}").sum() > JUMP_SHARE * pl.col(f"{kind}_bytes").sum()
 
 
 def _at_most_twice(kind: str) -> pl.Expr:
@@ -63,22 +72,20 @@ def _private_twice() -> pl.Expr:
 
 
 def _mapped_twice(sweeps: pl.DataFrame, kind: str) -> pl.Series:
-    """A process may map another's pages at any time, and does so far faster than it fills its own.
+    """A worker maps its parent's tensor or file at a jump, so a reading holds only between jumps.
 
-    So pages that come or go in a jump are taken for shared, until a reading says otherwise. A
-    reading beside a jump is left out: its processes were read one by one, while the shares moved.
+    One beside a jump is left out: its processes were read one by one, while the shares moved.
+    Without a reading, the tree is taken to hold as much beside its largest process as at another.
     """
-    most, twice = pl.col(f"most_{kind}"), pl.col(f"twice_{kind}")
-    change = most - most.shift(fill_value=0)
-    is_jump = pl.max_horizontal(change.abs(), f"new_{kind}") > JUMP_SHARE * most
-    is_moving = is_jump | is_jump.shift(fill_value=False) | is_jump.shift(-1, fill_value=False)
-    jumped = (change * is_moving).cum_sum()
-    parts = sweeps.select(
-        most, jumped=jumped, calm=is_jump.cum_sum(), rest=pl.when(~is_moving).then(twice - jumped)
-    )
-    rest = _nearest(bridged(pl.col("rest")).over("calm")).fill_null(0)
-    estimate = (pl.col("jumped") + rest).clip(0, most).cast(pl.Int64)
-    return parts.select(estimate.alias(f"twice_{kind}")).to_series()
+    most, jump, twice = (pl.col(f"{name}_{kind}") for name in ("most", "jump", "twice"))
+    settled = pl.when(~jump & ~jump.shift(-1, fill_value=False)).then(twice)
+    sweeps = sweeps.with_columns(settled=settled, stretch=jump.cum_sum())
+    known = bridged(pl.col("settled")).over("crew", "stretch")
+    sweeps = sweeps.with_columns(beside=most - known.clip(upper_bound=most))
+    nearest = _nearest(pl.col("beside"))
+    unread = pl.when(twice.count() == 0).then(most).otherwise(0)  # no PSS, so nothing is taken off
+    beside = pl.coalesce(nearest.over("processes"), nearest, unread)
+    return sweeps.select((most - beside).clip(lower_bound=0).cast(pl.Int64)).to_series()
 
 
 def _nearest(readings: pl.Expr) -> pl.Expr:

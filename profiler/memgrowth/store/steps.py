@@ -42,7 +42,7 @@ def _was_prelude(source: str, steps: pl.DataFrame, samples: pl.DataFrame) -> boo
     if samples.is_empty() or source not in (*GUESSED_SOURCES, "optimizer"):
         return False
     stepping = (steps["time"][-1] - steps["time"][0]).total_seconds()
-    exiting = pl.duration(seconds=(pl.col("origin") == "recorder") * EXIT_SECONDS)
+    exiting = pl.duration(seconds=pl.col("origin").eq_missing("recorder") * EXIT_SECONDS)
     end = samples.select((pl.col("time") - exiting).max()).item()
     silent = (end - steps["time"][-1]).total_seconds()
     if source == "optimizer" and (steps.height >= EAGER_STEPS or silent < EAGER_SILENCE_SECONDS):

@@ -131,7 +131,8 @@ def check_is_use(memory: Memory) -> None:
 def check_is_resident(memory: Memory) -> None:
     """For a column that was chosen for want of another. A legend such as gpu-worker-1 passes."""
     words = set(words_of(metric_of(memory.name)))
-    if words & OTHER_MEMORY and (words & MEMORY or memory.unit or len(words) == 1):
+    is_memory = words & MEMORY or memory.unit or len(words) == 1
+    if is_memory and words & OTHER_MEMORY and not words & RESIDENT:
         raise MemgrowthError(
             f"Its only figure, {memory.name!r}, is not resident memory, going by its name. "
             "To judge it as if it were, name it with --column."
