@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 from _thread import RLock
 from time import monotonic, thread_time
@@ -39,7 +40,7 @@ class Meter:
         self._resident = Resident(settings.reset_peak)
         self._identity: Row = {"host": csv_text(settings.host), "pid": os.getpid(), "rank": ""}
         self.refresh_rank()
-        self._backlog: list[tuple[Row, str | None, float, bytes]] = []
+        self._backlog: list[bytes] = []
         # A peak from before our time belongs to no step.
         figures, self._peak = self._resident.interpret(self._resident.read())
         self._peak_since = dict.fromkeys(("steps", "samples"), figures.get("rss_bytes", 0))
@@ -64,7 +65,9 @@ class Meter:
 
         A step empties the CPU's caches, so that work costs several times less in a batch.
         """
-        self._backlog.append((row, phase, now, self._resident.read()))
+        # As one large block. Small objects that outlive a step shuffle the free lists of Python's
+        # allocator, and so slow a job that allocates much by far more than the row costs.
+        self._backlog.append(marshal.dumps((row, phase, now, self._resident.read())))
         # A forked process ends without warning, and another agent needs the peak that we reset.
         if self._is_forked or len(AGENTS) > 1:
             self.write_backlog()
@@ -72,7 +75,7 @@ class Meter:
     def write_backlog(self) -> None:
         backlog, self._backlog = self._backlog, []
         for reading in backlog:
-            self.journals.steps.write(self._completed("steps", *reading))
+            self.journals.steps.write(self._completed("steps", *marshal.loads(reading)))
 
     def forget_peak(self) -> None:
         """Keep what the agent itself has just used and freed out of the next row's peak."""
