@@ -7,17 +7,17 @@ from benchmarks.cost.slowdown import MEMGROWTH, PYTHON, WORKLOADS
 
 JOB = [PYTHON, WORKLOADS / "taking_turns.py"]
 UNTRACED = [*MEMGROWTH[:-1], "--trace", "off", "--"]
-TIMEOUT_SECONDS = 240
+TIMEOUT_SECONDS = 1200
 # (what runs the twin, the modules that it imports first)
 TWINS = {
-    "bare again": ([], []),
     "bare, with four more imports": ([], ["argparse", "ctypes", "decimal", "logging"]),
     "memgrowth --trace off": (UNTRACED, []),
+    "memgrowth": (MEMGROWTH, []),
 }
 
 
 def measure():
-    yield "| twin | steps 1-300 | 301-600 | 601-900 |"
+    yield "| twin | steps 1-5,000 | to 10,000 | to 15,000 |"
     yield "|---|---|---|---|"
     for name, (prefix, modules) in TWINS.items():
         bare, twin = _take_turns([*JOB, "a", "b"], [*prefix, *JOB, "b", "a", *modules])

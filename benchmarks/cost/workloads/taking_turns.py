@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-STEPS_PER_THIRD = 300
+STEPS_PER_THIRD = 5000  # a heap takes minutes to fall out of order
 history = []
 
 
