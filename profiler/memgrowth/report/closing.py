@@ -13,9 +13,8 @@ from memgrowth.recorder.messages import say
 def close_run(node_directory: Path, run_directory: Path, quiet: bool = False) -> None:
     """Whatever goes wrong, it raises nothing, and the journals still open."""
     try:
-        with contextlib.suppress(
-            OSError, KeyboardInterrupt, SystemExit
-        ):  # rich's, at a closed pipe
+        # rich raises SystemExit at a closed pipe.
+        with contextlib.suppress(OSError, KeyboardInterrupt, SystemExit):
             _seal(node_directory)
             if sys.stderr and not quiet:
                 _print_verdict(run_directory)

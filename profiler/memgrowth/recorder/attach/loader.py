@@ -98,5 +98,5 @@ class Loader:
 
 
 def _is_resource_tracker(pid: int) -> bool:
-    """multiprocessing's waits on a pipe for the whole job, so it would never take up a request."""
+    """This helper of multiprocessing only waits on a pipe, so it would never load the agent."""
     return b"from multiprocessing.resource_tracker " in Path(f"/proc/{pid}/cmdline").read_bytes()
