@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MAX_ROUTES = 48  # those that took or gave back the most
 RUSAGE_THREAD, WAITS = 1, 16  # ru_nvcsw's place among the longs of struct rusage
 OTHERS_RAN_SECONDS = 20e-6  # less is the gap between reading the two clocks
+THREADING_FILE = os.sep + "threading.py"
 # Libraries that keep something native for each input shape, which looks like a leak.
 SHAPE_CACHE_FOLDERS = {name: os.sep + name + os.sep for name in ("torch", "paddle", "jax")}
 
@@ -50,7 +51,7 @@ class NativeLines:
         self._last: tuple[int, int, float] | None = None
         self._accumulators = accumulators
         self._changed_at: dict[Line, str] = {}  # the path of the accumulator that a line changes
-        self._is_warm = False
+        self._is_warm = self._hands_over = False
         self._follower = Follower(self._wants, self._on_event, attempt)
         self._follower.follow(in_job_thread)
 
@@ -81,10 +82,12 @@ class NativeLines:
     def _on_event(self, frame: FrameType, event: str, _: object) -> None:
         now = self._read()
         if self._last and now[0] != self._last[0]:
-            waited = now[1] > self._last[1] and now[2] - self._last[2] > OTHERS_RAN_SECONDS
-            route = () if waited else self._route
+            # A thread that is woken may take over the core at once, and then no wait is counted.
+            gave_way = now[1] > self._last[1] or self._hands_over
+            others_ran = now[2] - self._last[2] > OTHERS_RAN_SECONDS
+            route = () if gave_way and others_ran else self._route
             self._net_bytes[route] = self._net_bytes.get(route, 0) + now[0] - self._last[0]
-        self._last = now
+        self._last, self._hands_over = now, False
         for path, accumulator in self._accumulators.items():
             if accumulator.has_changed() and self._route:
                 self._changed_at[self._route[-1]] = path
@@ -107,6 +110,7 @@ class NativeLines:
         """Asked at each call, which also tells us the libraries that a line goes into."""
         if self._places.is_users(file):
             return True
+        self._hands_over |= file.endswith(THREADING_FILE)
         for name, folder in SHAPE_CACHE_FOLDERS.items():
             if self._route and folder in file:
                 self._packages.setdefault(self._route[-1], set()).add(name)
